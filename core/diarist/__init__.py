@@ -9,6 +9,7 @@ from diarist.errors import (
     OptionError,
     SnapshotError,
     StreamEndedError,
+    TooLongError,
 )
 from diarist.options import Options
 from diarist.result import Result, Turn
@@ -26,6 +27,7 @@ __all__ = [
     "SnapshotError",
     "Stream",
     "StreamEndedError",
+    "TooLongError",
     "Turn",
     "diarize",
 ]

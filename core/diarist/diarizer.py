@@ -6,13 +6,16 @@
 `stream.py` runs these stages live, and `hindsight/` runs them over a whole recording.
 """
 
+import math
 import os
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
-from diarist import snapshot, stages
+from diarist import blas, snapshot, stages
 from diarist.audio.pcm import PcmDecoder
 from diarist.clock import Pace
+from diarist.cores import cores
+from diarist.errors import OptionError
 from diarist.events import SpeakerEvent
 from diarist.listener import Listener
 from diarist.models import store
@@ -76,16 +79,38 @@ class Diarizer:
         yield from stream.finish()
 
     def diarize(
-        self, source: "Source", threads: int | None = None, on_progress: "OnProgress | None" = None
+        self,
+        source: "Source",
+        threads: int | None = None,
+        on_progress: "OnProgress | None" = None,
+        *,
+        per_channel: bool = False,
+        raw: AudioFormat | None = None,
+        longest_s: float = math.inf,
     ) -> Result:
-        """Label a whole recording with hindsight, on every core unless `threads` says otherwise."""
+        """Label a whole recording with hindsight, on every core unless `threads` says otherwise.
+
+        `per_channel` is for a call with one party on each channel. `raw` describes a file of PCM
+        that has no header. A recording over `longest_s` seconds is refused.
+        """
         from diarist.audio.container import open_track  # noqa: PLC0415 - FFmpeg is slow to load
+        from diarist.hindsight.channels import diarize_channels  # noqa: PLC0415
         from diarist.hindsight.recording import diarize_track  # noqa: PLC0415
 
-        with open_track(source, on_progress) as track:
-            return diarize_track(track, self._stages, self.options.speaker_range, threads)
+        if threads is not None and threads < 1:
+            raise OptionError(f"threads={threads}: there must be at least 1")
+        if per_channel and (self.options.speakers or self.options.max_speakers):
+            raise OptionError("with per_channel the channels are the speakers, so give no count")
+        opened = open_track(source, on_progress, raw=raw, longest_s=longest_s)
+        with opened as track, blas.single_threaded():
+            if per_channel:
+                return diarize_channels(track, self._stages)
+            speaker_range = self.options.speaker_range
+            return diarize_track(track, self._stages, speaker_range, threads or cores())
 
 
-def diarize(source: "Source", *, threads: int | None = None, **options: Any) -> Result:
-    """Who spoke when in a path or a binary file. The keywords are those of `Diarizer`."""
-    return Diarizer(**options).diarize(source, threads)
+def diarize(
+    source: "Source", *, threads: int | None = None, per_channel: bool = False, **options: Any
+) -> Result:
+    """Who spoke when in a path or a binary file. The other keywords are those of `Diarizer`."""
+    return Diarizer(**options).diarize(source, threads, per_channel=per_channel)

@@ -3,6 +3,7 @@
 DiaristError
 ├── OptionError        an option is unknown, out of range or at odds with another
 ├── AudioError         the audio cannot be read, or is not what it was declared to be
+│   └── TooLongError   the recording is longer than the caller allows
 ├── ModelError         a network that was asked for cannot be had
 ├── SnapshotError      a saved stream is damaged, or was made by another format or model
 ├── StreamEndedError   a stream was used after `finish`
@@ -24,6 +25,10 @@ class OptionError(DiaristError, ValueError):
 
 class AudioError(DiaristError, ValueError):
     code = "bad_audio"
+
+
+class TooLongError(AudioError):
+    code = "too_long"
 
 
 class ModelError(DiaristError):

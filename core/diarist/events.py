@@ -82,6 +82,8 @@ class Error(Frozen):
     type: Literal["error"] = "error"
     code: str
     message: str
+    retry_after: int | None = None
+    """Seconds to wait before trying again, if the service was full."""
 
 
 SpeakerEvent = TurnStart | TurnEnd | Change | Progress | Revision | Summary

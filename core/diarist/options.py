@@ -1,6 +1,7 @@
 """What a caller may choose, and its limits."""
 
-from typing import Annotated, Literal, Self
+from collections.abc import Iterable, Mapping
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 
@@ -13,6 +14,8 @@ VoicesName = Literal["embedding", "gaussian"]
 SegmenterChoice = Literal["auto", SegmenterName]
 VoicesChoice = Literal["auto", VoicesName]
 Encoding = Literal["s16le", "f32le", "mulaw", "alaw"]
+SampleRate = Annotated[int, Field(ge=4_000, le=384_000)]
+Channels = Annotated[int, Field(ge=1, le=64)]
 Latency = Annotated[float, Field(ge=0.25, le=10)]
 
 # BIC and KCD need about two seconds of the next voice to see a change.
@@ -30,17 +33,20 @@ class Checked(BaseModel):
         try:
             return cls.model_validate(values)
         except ValidationError as error:
-            raise OptionError(explain(error)) from None
+            raise OptionError(explain(error.errors())) from None
 
 
 class Options(Checked):
     segmenter: SegmenterChoice = "auto"
+    """What finds speech and the changes in it."""
     voices: VoicesChoice = "auto"
+    """What tells voices apart."""
     latency: Latency | None = None
     """Seconds from hearing speech to labelling it: 1 by default, or 3 for `bic` and `kcd`."""
     speakers: int | None = Field(None, ge=1, le=MOST_SPEAKERS)
     """How many people talk, if that is known."""
     max_speakers: int | None = Field(None, ge=1, le=MOST_SPEAKERS)
+    """The most people who may talk."""
     kcd_features: FeatureSet = "C0"
     """The feature set that `kcd` compares."""
 
@@ -56,15 +62,15 @@ class Options(Checked):
 
 
 class AudioFormat(Checked):
-    sample_rate: int = Field(ge=4_000, le=384_000)
-    channels: int = Field(1, ge=1, le=64)
+    sample_rate: SampleRate
+    channels: Channels = 1
     encoding: Encoding = "s16le"
 
 
-def explain(error: ValidationError) -> str:
+def explain(errors: Iterable[Mapping[str, Any]]) -> str:
     """One line that names each bad value and the rule that it breaks."""
     problems = []
-    for problem in error.errors():
+    for problem in errors:
         name, rule = (
             ".".join(map(str, problem["loc"])),
             problem["msg"].removeprefix("Value error, "),

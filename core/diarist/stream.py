@@ -45,11 +45,16 @@ class Stream:
         events = self.feed(state.pcm.decode(b"", last=True))
         self._ended = True
         events += self._step(state.listener.intake.flush(), last=True)
-        return [*events, state.timeline.summary(state.listener.intake.duration_s)]
+        return [*events, state.timeline.summary(self.duration)]
 
     def save(self) -> bytes:
         """All that `Diarizer.restore` needs. It holds recent audio, so treat it as private."""
         return snapshot.dump(self._open_state(), self._stages.identity())
+
+    @property
+    def duration(self) -> float:
+        """Seconds of audio fed so far."""
+        return self._state.listener.intake.duration_s
 
     @property
     def bytes_wanted(self) -> int:

@@ -28,6 +28,12 @@ def diarize(
     speakers: Annotated[int | None, typer.Option(help="How many people talk.")] = None,
     max_speakers: Annotated[int | None, typer.Option(help="At most this many.")] = None,
     kcd_features: Annotated[FeatureSet | None, typer.Option(help="What kcd compares.")] = None,
+    per_channel: Annotated[
+        bool, typer.Option("--per-channel", help="A call with one party on each channel.")
+    ] = False,
+    one_at_a_time: Annotated[
+        bool, typer.Option("--one-at-a-time", help="No overlap: whoever has the floor keeps it.")
+    ] = False,
     threads: Annotated[
         int | None, typer.Option(min=1, help="Default: every core. --live uses one.")
     ] = None,
@@ -38,6 +44,8 @@ def diarize(
 ) -> None:
     """Say who spoke when in recordings."""
     _check_destination(files, output_format, output_dir)
+    if live and per_channel:
+        raise OptionError("--per-channel is for whole files, so leave out --live")
     given = {"kcd_features": kcd_features} if kcd_features else {}
     diarizer = Diarizer(
         segmenter=segmenter,
@@ -57,7 +65,8 @@ def diarize(
                 if live:
                     result = as_first_sent(diarizer.events(file, on_progress))
                 else:
-                    result = diarizer.diarize(file, threads, on_progress)
+                    result = diarizer.diarize(file, threads, on_progress, per_channel=per_channel)
+            result = result.one_at_a_time() if one_at_a_time else result
             _deliver(file, result, output_format, output_dir)
         except BrokenPipeError:
             raise

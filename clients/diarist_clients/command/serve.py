@@ -20,16 +20,7 @@ def serve(
     latency: Annotated[float | None, typer.Option(help="For streams that do not choose.")] = None,
 ) -> None:
     """Start the service. Each option is also a variable, such as DIARIST_PORT."""
+    given = dict(locals())
     from diarist_service import server
-    from diarist_service.settings import Settings
 
-    server.serve(
-        Settings.load(
-            host=host,
-            port=port,
-            workers=workers,
-            segmenter=segmenter,
-            voices=voices,
-            latency=latency,
-        )
-    )
+    server.serve(given)

@@ -1,19 +1,22 @@
 """The audio track of a file or of a self-describing byte stream, decoded by FFmpeg."""
 
+import math
 import os
 import shutil
 import tempfile
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import dataclass, replace
+from itertools import chain
 from pathlib import Path
 from typing import BinaryIO, cast
 
 import av
 
-from diarist.arrays import Floats
+from diarist.arrays import Array, Floats
+from diarist.audio.pcm import PcmDecoder
 from diarist.audio.truncation import check_length, declared_seconds, has_stale_header
-from diarist.errors import AudioError, OptionError
+from diarist.errors import AudioError, OptionError, TooLongError
 from diarist.options import AudioFormat
 
 Source = str | os.PathLike[str] | BinaryIO
@@ -33,12 +36,17 @@ _LEAST_GAP_S, _LONGEST_GAP_S = 0.1, 600
 @dataclass(frozen=True)
 class Track:
     format: AudioFormat
-    chunks: Iterator[Floats]  # [samples, channels] each
+    chunks: Iterator[Array]  # [samples, channels] each
+    expected_s: float | None
 
 
 @contextmanager
 def open_track(
-    source: Source, on_progress: OnProgress | None = None, live: bool = False
+    source: Source,
+    on_progress: OnProgress | None = None,
+    live: bool = False,
+    raw: AudioFormat | None = None,
+    longest_s: float = math.inf,
 ) -> Iterator[Track]:
     """Decode a path or a binary file. A pipe is first read to its end, unless it is `live`."""
     with ExitStack() as stack:
@@ -50,26 +58,44 @@ def open_track(
         if not (live or source.seekable()):
             pipe, source = source, stack.enter_context(tempfile.TemporaryFile())
             shutil.copyfileobj(pipe, source)
-        seekable = source.seekable()
-        options = _SEALED if seekable else _SEALED | _EAGER
-        if seekable and has_stale_header(source):
-            options = options | {"ignore_length": "1"}
-        try:
-            container = av.open(source, "r", container_options=options, metadata_errors="ignore")
-        except (av.FFmpegError, OSError) as error:
-            problem = "not a known audio or video format, or its header is damaged or cut short"
-            raise AudioError(
-                problem if seekable else f"{problem}; raw PCM needs sample_rate"
-            ) from error
-        stack.enter_context(container)
-        stream = cast("av.AudioStream | None", container.streams.best("audio"))
-        if stream is None or stream.codec_context is None:
-            raise AudioError("there is no audio track that can be decoded")
+        track = _raw(source, raw) if raw else stack.enter_context(_decoded(source, longest_s))
+        _check_duration(track.expected_s or 0, longest_s)
+
+        def counted() -> Iterator[Array]:
+            samples = 0
+            for chunk in track.chunks:
+                samples += len(chunk)
+                _check_duration(samples / track.format.sample_rate, longest_s)
+                yield chunk
+                if on_progress:
+                    on_progress(samples / track.format.sample_rate, track.expected_s)
+
+        yield replace(track, chunks=counted())
+
+
+def _check_duration(length_s: float, longest_s: float) -> None:
+    if length_s > longest_s:
+        raise TooLongError(f"the recording is longer than the limit of {longest_s / 3600:g} hours")
+
+
+def _raw(file: BinaryIO, audio: AudioFormat) -> Track:
+    pcm = PcmDecoder(audio.encoding, audio.channels)
+    length_s = file.seek(0, os.SEEK_END) / pcm.row_bytes / audio.sample_rate
+    file.seek(0)
+    blocks = chain(iter(lambda: file.read(_FILE_CHUNK * pcm.row_bytes), b""), [b""])
+    return Track(audio, (pcm.decode(block, last=not block) for block in blocks), length_s)
+
+
+@contextmanager
+def _decoded(file: BinaryIO, longest_s: float) -> Iterator[Track]:
+    seekable = file.seekable()
+    measured_s = _measure(file, longest_s) if seekable and longest_s < math.inf else None
+    with _open(file) as (container, stream):
         frames = _frames(container, stream)
         first = next(frames, None)
         try:
             layout = first.layout if first else stream.layout
-            audio_format = AudioFormat.parse(
+            audio = AudioFormat.parse(
                 sample_rate=first.sample_rate if first else stream.sample_rate,
                 channels=layout.nb_channels,
             )
@@ -77,18 +103,49 @@ def open_track(
             raise AudioError(f"the audio track is out of range: {error}") from None
 
         def chunks() -> Iterator[Floats]:
-            samples, expected_s = 0, declared_seconds(container, stream)
-            for chunk in (
-                _as_floats(first, frames, _FILE_CHUNK if seekable else None) if first else ()
-            ):
+            samples, size = 0, _FILE_CHUNK if seekable else None
+            for chunk in _as_floats(first, frames, size) if first else ():
                 samples += len(chunk)
                 yield chunk
-                if on_progress:
-                    on_progress(samples / audio_format.sample_rate, expected_s)
             if seekable:
-                check_length(source, container, stream, samples / audio_format.sample_rate)
+                check_length(file, container, stream, samples / audio.sample_rate)
 
-        yield Track(audio_format, chunks())
+        yield Track(audio, chunks(), measured_s or declared_seconds(container, stream))
+
+
+def _measure(file: BinaryIO, longest_s: float) -> float | None:
+    """Add up the packets, without decoding, if the header gives no length or one over the limit.
+
+    A browser's recording states none, and FFmpeg's estimate for an MP3 may be far too high.
+    """
+    with _open(file) as (container, stream):
+        if (declared_seconds(container, stream) or math.inf) <= longest_s:
+            return None
+        length_s = 0.0
+        with suppress(av.FFmpegError):  # decoding will meet the damage too, and name it
+            for packet in container.demux(stream):
+                length_s += (packet.duration or 0) * float(stream.time_base or 0)
+                _check_duration(length_s, longest_s)
+        return length_s
+
+
+@contextmanager
+def _open(file: BinaryIO) -> Iterator[tuple[av.container.InputContainer, av.AudioStream]]:
+    options = _SEALED if file.seekable() else _SEALED | _EAGER
+    if file.seekable() and has_stale_header(file):
+        options = options | {"ignore_length": "1"}
+    try:
+        container = av.open(file, "r", container_options=options, metadata_errors="ignore")
+    except (av.FFmpegError, OSError) as error:
+        problem = "not a known audio or video format, or its header is damaged or cut short"
+        raise AudioError(
+            problem if file.seekable() else f"{problem}; raw PCM needs sample_rate"
+        ) from error
+    with container:
+        stream = cast("av.AudioStream | None", container.streams.best("audio"))
+        if stream is None or stream.codec_context is None:
+            raise AudioError("there is no audio track that can be decoded")
+        yield container, stream
 
 
 def _frames(

@@ -49,7 +49,7 @@ def _refuse_container(head: bytes) -> None:
     for name, signature in _CONTAINERS.items():
         if re.match(signature, head, re.DOTALL):
             raise AudioError(
-                f"the stream was declared as raw PCM but starts with a {name} header; "
+                f"the audio was declared as raw PCM but starts with a {name} header; "
                 "leave out sample_rate to have it decoded"
             )
 

@@ -3,12 +3,12 @@
 import itertools
 from collections import defaultdict
 from dataclasses import dataclass
-from typing import IO
 
 import numpy as np
 
 from diarist.arrays import Floats, outer_sum
 from diarist.features.spectrum import CEPSTRA
+from diarist.hindsight.spool import Spool
 
 REACH_FRAMES = 60  # how far a change may move
 MODEL_FRAMES = 3000  # of a speaker's speech, which is plenty for one Gaussian
@@ -20,22 +20,6 @@ class Stretch:
     start: int
     end: int
     speaker: int
-
-
-@dataclass(frozen=True)
-class Spool:
-    """A recording's cepstra, kept in a file so that memory does not grow with it."""
-
-    file: IO[bytes]
-
-    def append(self, cepstra: Floats) -> None:
-        self.file.write(cepstra.astype(np.float16).tobytes())
-
-    def read(self, start: int, end: int) -> Floats:
-        row_bytes = CEPSTRA * np.float16().nbytes
-        self.file.seek(start * row_bytes)
-        rows = np.frombuffer(self.file.read((end - start) * row_bytes), np.float16)
-        return rows.reshape(-1, CEPSTRA).astype(float)
 
 
 def resegment(stretches: list[Stretch], spool: Spool) -> None:

@@ -8,7 +8,8 @@ from hypothesis import strategies as st
 
 import diarist
 from diarist.hindsight.clustering import best_labels
-from diarist.hindsight.resegmenting import Spool, Stretch, resegment
+from diarist.hindsight.resegmenting import Stretch, resegment
+from diarist.hindsight.spool import Spool
 from tests.support import (
     EXAMPLE,
     SEGMENTERS,
@@ -64,7 +65,7 @@ def test_viterbi_finds_the_best_labels_of_a_forest(seed):
 @pytest.mark.parametrize("error", [-50, 40])
 def test_resegmentation_moves_a_change_to_where_the_voice_changes(error):
     john, cori = (np.concatenate(voice_of(name))[:160_000] for name in ("john", "cori"))
-    spool = Spool(io.BytesIO())
+    spool = Spool(io.BytesIO(), 21, np.float16)
     spool.append(tape_of(np.r_[john, cori]).cepstra.read(0, 1990))
     stretches = [Stretch(0, 1000 + error, 1), Stretch(1000 + error, 1990, 2)]
     resegment(stretches, spool)
