@@ -8,11 +8,9 @@ import socket
 import subprocess
 import sys
 import time
-from contextlib import contextmanager
 from pathlib import Path
 
 import av
-import httpx
 import numpy as np
 import pytest
 import soundfile
@@ -119,6 +117,25 @@ def result(*turns):
     return Result.of(turns, max((end for _, end, _ in turns), default=0))
 
 
+def wav(samples, rate=RATE, subtype="PCM_16", container="WAV"):
+    soundfile.write(file := io.BytesIO(), samples, rate, subtype, format=container)
+    return file.getvalue()
+
+
+def two_party_call(crosstalk=0.0):
+    """The example's first two speakers, a channel each, and their turns."""
+    truth, call = reference(), np.stack([hiss(41.5, seed=seed) for seed in (1, 2)], axis=1)
+    turns = []
+    for turn in truth.turns:
+        if (channel := truth.speakers.index(turn.speaker)) < 2:
+            start = int(turn.start * RATE) - channel * RATE  # the second cuts in a second early
+            said = load()[int(turn.start * RATE) : int(turn.end * RATE)]
+            call[start : start + len(said), channel] += said
+            call[start + 1600 : start + 1600 + len(said), 1 - channel] += crosstalk * said
+            turns.append((start / RATE, (start + len(said)) / RATE, f"S{channel + 1}"))
+    return call, result(*turns)
+
+
 class Pipe(io.RawIOBase):
     """Cannot seek, so a muxer that writes to it cannot go back and state the length."""
 
@@ -175,40 +192,6 @@ def command(*arguments, **variables):
         timeout=120,
         check=False,
     )
-
-
-class Server:
-    def __init__(self, process, port, log):
-        self.process, self.port, self.log = process, port, log
-        self.http, self.ws = f"http://127.0.0.1:{port}", f"ws://127.0.0.1:{port}/v1/stream"
-
-
-@contextmanager
-def serving(folder, *arguments, **variables):
-    """A real `diarist serve` on loopback, with its log in `folder`."""
-    port, log = free_port(), folder / "server.log"
-    with log.open("a") as file:
-        process = subprocess.Popen(
-            [COMMAND, "serve", "--port", str(port), *arguments],
-            env=environment(**variables),
-            stdout=file,
-            stderr=file,
-        )
-    server = Server(process, port, log)
-    try:
-        wait_until(lambda: process.poll() is not None or _answers(server))
-        assert process.poll() is None, log.read_text()
-        yield server
-    finally:
-        process.terminate()
-        process.wait(30)
-
-
-def _answers(server):
-    try:
-        return httpx.get(f"{server.http}/health", trust_env=False).is_success
-    except httpx.TransportError:
-        return False
 
 
 def wait_until(condition, patience_s=90):

@@ -4,7 +4,8 @@ import re
 import subprocess
 import sys
 
-from tests.support import COMMAND, ROOT, serving
+from tests.serving import serving
+from tests.support import COMMAND, ROOT
 
 
 def python(*arguments):

@@ -1,60 +1,66 @@
-"""The web application and its routes."""
+"""The web application."""
 
 import logging
-from importlib.metadata import version
-from typing import Literal
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
 
-from fastapi import FastAPI, WebSocket
-from pydantic import BaseModel
+from fastapi import FastAPI
+from fastapi.middleware.cors import CORSMiddleware
 
-from diarist import Diarizer
-from diarist_service import streams
+from diarist_service import errors, logs, operations
+from diarist_service.batch import routes as batch
+from diarist_service.guard import Guard, trusted_origins
+from diarist_service.jobs import routes as jobs
+from diarist_service.keys import SHORT_KEY
+from diarist_service.live import routes as live
+from diarist_service.service import Service
 from diarist_service.settings import Settings
 
-log = logging.getLogger("diarist.service")
+log = logging.getLogger(__name__)
 
+DESCRIPTION = """Who is speaking, live or in a recording.
 
-class Health(BaseModel):
-    """What a stream gets if it chooses nothing."""
-
-    status: Literal["ok"] = "ok"
-    version: str
-    segmenter: str
-    voices: str
-    latency: float
-    advice: str | None
-
-
-def load_default(settings: Settings) -> Diarizer:
-    return Diarizer(
-        model_dir=settings.model_dir,
-        segmenter=settings.segmenter,
-        voices=settings.voices,
-        latency=settings.latency,
-    )
+Live audio goes to the WebSocket `/v1/stream`, which OpenAPI cannot describe. It takes the options
+of `POST /v1/diarize` in its query, audio in binary frames, and then `{"type":"end"}`.
+"""
 
 
 def create_app(settings: Settings | None = None) -> FastAPI:
     """Loads the models, so the service is ready as soon as it listens."""
     settings = settings or Settings.load()
-    default = load_default(settings)
-    log.info("Segmenter: %s. Voices: %s.", default.segmenter, default.voices)
+    service = Service(settings)
+    default = service.default
+    log.info("Models", extra={"segmenter": default.segmenter, "voices": default.voices})
     if default.advice:
         log.warning(default.advice)
-    app = FastAPI(title="Diarist", version=version("diarist"))
+    if any(len(key) < SHORT_KEY for key in settings.api_keys):
+        log.warning("An API key of under %d characters could be guessed.", SHORT_KEY)
 
-    @app.get("/health")
-    async def health() -> Health:
-        return Health(
-            version=app.version,
-            segmenter=default.segmenter,
-            voices=default.voices,
-            latency=default.latency,
-            advice=default.advice,
-        )
+    @asynccontextmanager
+    async def lifespan(_app: FastAPI) -> AsyncIterator[None]:
+        with service.running():
+            yield
 
-    @app.websocket("/v1/stream")
-    async def stream(socket: WebSocket) -> None:
-        await streams.serve(socket, default)
-
+    app = FastAPI(
+        title="Diarist",
+        version=operations.VERSION,
+        description=DESCRIPTION,
+        lifespan=lifespan,
+        responses=errors.DOCUMENTED,
+        generate_unique_id_function=lambda route: route.name,
+        redoc_url=None,
+    )
+    app.state.service = service
+    for routes in (batch, jobs, live, operations):
+        app.include_router(routes.router)
+    errors.install(app)
+    app.add_middleware(
+        CORSMiddleware,
+        allow_origins=trusted_origins(settings),
+        allow_methods=["*"],
+        allow_headers=["*"],
+        expose_headers=["Location", "Retry-After"],
+    )
+    app.add_middleware(Guard, settings)
+    app.add_middleware(logs.RequestLog)
     return app

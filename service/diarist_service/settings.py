@@ -1,13 +1,49 @@
 """What the operator may set. Each field is also a DIARIST_* variable."""
 
+import ipaddress
+import re
 from pathlib import Path
-from typing import Self
+from typing import Annotated, Literal, Self
 
-from pydantic import Field, ValidationError
-from pydantic_settings import BaseSettings, SettingsConfigDict
+from platformdirs import user_data_path
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    Field,
+    PositiveFloat,
+    PositiveInt,
+    SecretStr,
+    ValidationError,
+    model_validator,
+)
+from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
-from diarist import OptionError
+from diarist import Diarizer, OptionError
 from diarist.options import Latency, SegmenterChoice, VoicesChoice, explain
+
+
+def _items(value: object) -> object:
+    """A list as people type it into a variable: with commas, with spaces, or as JSON."""
+    return re.findall(r"""[^\s,"']+""", value.strip("[] ")) if isinstance(value, str) else value
+
+
+def _origin(text: str) -> str:
+    origin = text.lower().removesuffix("/")
+    if not re.fullmatch(r"\*|[a-z][\w+.-]*://[^/*]+", origin):
+        raise ValueError("an origin is a scheme and a host, such as https://app.example.com")
+    return origin.removesuffix(":443" if origin.startswith("https:") else ":80")
+
+
+def is_loopback(host: str) -> bool:
+    try:
+        return ipaddress.ip_address(host).is_loopback
+    except ValueError:
+        return host == "localhost" or host.endswith(".localhost")
+
+
+Folder = Annotated[Path, AfterValidator(lambda path: path.expanduser().absolute())]
+Origin = Annotated[str, AfterValidator(_origin)]
+Host = Annotated[str, AfterValidator(str.lower)]
 
 
 class Settings(BaseSettings):
@@ -15,20 +51,54 @@ class Settings(BaseSettings):
 
     host: str = "127.0.0.1"
     port: int = Field(8000, ge=0, le=65_535)
-    workers: int = Field(1, ge=1)
-    model_dir: Path | None = None
-    # For streams that do not choose.
+    workers: PositiveInt = 1
+    model_dir: Folder | None = None
+    data_dir: Folder = Field(default_factory=lambda: user_data_path("diarist"))
+    log_format: Literal["auto", "json", "text"] = "auto"
+
+    # For requests that do not choose.
     segmenter: SegmenterChoice = "auto"
     voices: VoicesChoice = "auto"
     latency: Latency | None = None
 
-    @classmethod
-    def load(cls, **given: object) -> Self:
-        """From the environment, except for the values that are given and not None."""
-        try:
-            return cls(**{k: v for k, v in given.items() if v is not None})  # type: ignore[arg-type]
-        except ValidationError as error:
-            raise OptionError(explain(error)) from None
+    api_keys: Annotated[list[SecretStr], NoDecode, BeforeValidator(_items)] = []
+    proxy_authenticates: bool = False
+    token_seconds: PositiveInt = 300
+    allowed_origins: Annotated[list[Origin], NoDecode, BeforeValidator(_items)] = []
+    allowed_hosts: Annotated[list[Host], NoDecode, BeforeValidator(_items)] = []
 
-    def as_environment(self) -> dict[str, str]:
-        return {f"DIARIST_{name.upper()}": str(value) for name, value in self if value is not None}
+    max_streams: PositiveInt | None = None
+    max_uploads: PositiveInt = 32
+    max_upload_mb: PositiveFloat = 4096
+    max_duration_hours: PositiveFloat = 12
+    max_queued_jobs: PositiveInt = 1000
+    idle_seconds: PositiveFloat = 60
+    upload_workers: PositiveInt = 2
+    job_workers: int = Field(1, ge=0)
+    retention_hours: PositiveFloat = 168
+
+    @model_validator(mode="after")
+    def _is_guarded(self) -> Self:
+        if not (is_loopback(self.host) or self.api_keys or self.proxy_authenticates):
+            raise ValueError(
+                f"on {self.host!r}, anyone who can reach this machine could use the service. Set "
+                "DIARIST_API_KEYS, or DIARIST_PROXY_AUTHENTICATES=true if a proxy checks callers"
+            )
+        return self
+
+    @classmethod
+    def load(cls) -> Self:
+        """Like the constructor, but a bad value is an `OptionError` that names it."""
+        try:
+            return cls()
+        except ValidationError as error:
+            raise OptionError(explain(error.errors())) from None
+
+    def diarizer(self) -> Diarizer:
+        """What a request gets if it chooses nothing."""
+        return Diarizer(
+            model_dir=self.model_dir,
+            segmenter=self.segmenter,
+            voices=self.voices,
+            latency=self.latency,
+        )

@@ -1,6 +1,6 @@
 import pytest
 
-from tests.support import serving
+from tests.serving import serving
 
 
 @pytest.fixture(scope="module")

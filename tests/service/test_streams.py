@@ -1,17 +1,14 @@
 """WS /v1/stream, on a real server."""
 
 import contextlib
-import json
 from concurrent.futures import ThreadPoolExecutor
 
-import httpx
 import pytest
-from pydantic import TypeAdapter
 from websockets.exceptions import ConnectionClosed
 from websockets.sync.client import connect
 
 from diarist import Diarizer
-from diarist.events import Event
+from tests.serving import END, converse, frames, parse, serving
 from tests.support import (
     RATE,
     der,
@@ -21,30 +18,9 @@ from tests.support import (
     resampled,
     run,
     s16,
-    serving,
     speech,
     without_models,
 )
-
-END = '{"type":"end"}'
-parse = TypeAdapter(Event).validate_json
-
-
-def frames(data, size=3201):
-    return [data[start : start + size] for start in range(0, len(data), size)]
-
-
-def converse(server, query, *messages):
-    """Everything that the server says, and its close code."""
-    with connect(f"{server.ws}?{query}", proxy=None, max_queue=None) as socket:
-        events = []
-        with contextlib.suppress(ConnectionClosed):
-            for message in messages:
-                socket.send(message)
-        with contextlib.suppress(ConnectionClosed):
-            while True:
-                events.append(parse(socket.recv(60)))
-        return events, socket.close_code
 
 
 def test_raw_audio_comes_back_labelled_exactly_as_the_library_labels_it(server):
@@ -54,7 +30,7 @@ def test_raw_audio_comes_back_labelled_exactly_as_the_library_labels_it(server):
     assert der(reference(), events[-1]) < 0.1
     assert events == run(Diarizer().stream(48_000), data)
 
-    health = httpx.get(f"{server.http}/health", trust_env=False).json()
+    health = server.get("/health").json()
     assert ready.model_dump(include=set(health)).items() <= health.items()
 
 
@@ -170,10 +146,10 @@ def test_with_no_models_it_serves_offline_and_says_how_to_do_better(tmp_path):
     with serving(tmp_path, "--workers=2", **without_models(tmp_path)) as bare:
         (ready, *events), _ = converse(bare, "sample_rate=16000", s16(speech()), END)
         (refusal,), _ = converse(bare, "segmenter=neural", END)
-        health = json.loads(httpx.get(f"{bare.http}/health", trust_env=False).text)
+        health = bare.get("/health").json()
     assert (ready.segmenter, ready.voices, ready.latency) == ("bic", "gaussian", 3)
     assert "diarist models" in ready.advice
     assert ready.advice == health["advice"]
-    assert ready.advice in bare.log.read_text()
+    assert ready.advice in [line["event"] for line in bare.logged()]
     assert len(events[-1].speakers) == 3
     assert refusal.code == "model_unavailable"

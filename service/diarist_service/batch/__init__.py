@@ -1,0 +1,1 @@
+"""Whole recordings over HTTP, computed in processes that yield to live streams."""

@@ -1,0 +1,83 @@
+"""What a client asks to have done with a recording, and how it wants to see the result."""
+
+from dataclasses import dataclass
+from pathlib import Path, PurePosixPath
+from typing import Any, Self
+
+from fastapi import Response
+
+from diarist import Diarizer, Result, writers
+from diarist.audio.container import OnProgress
+from diarist_service.queries import AudioQuery, Lenient
+from diarist_service.settings import Settings
+
+MEDIA_TYPES: dict[writers.Format, str] = {
+    "json": "application/json",
+    "text": "text/plain",
+    "rttm": "text/plain",
+    "csv": "text/csv",
+    "srt": "application/x-subrip",
+    "vtt": "text/vtt",
+}
+
+_EXAMPLE = Result.of([(0.5, 4.2, "S1"), (3.9, 7.0, "S2")], duration=7.5)
+RESULT_DOCS: dict[int | str, dict[str, Any]] = {
+    200: {
+        "model": Result,
+        "description": "Who spoke when, in the format that was asked for.",
+        "content": {
+            media_type: {"example": writers.write(_EXAMPLE, output_format)}
+            for output_format, media_type in MEDIA_TYPES.items()
+        }
+        | {"application/json": {"example": _EXAMPLE.model_dump()}},
+    }
+}
+
+
+class View(Lenient):
+    format: writers.Format | None = None
+    """`json` by default."""
+    one_at_a_time: bool | None = None
+    """Leave out overlap: whoever has the floor keeps it."""
+
+    def over(self, other: "View") -> "View":
+        """This view, with whatever it leaves open taken from `other`."""
+        chosen = other.model_dump(include=set(View.model_fields))
+        return View.parse(**chosen | self.model_dump(exclude_none=True))
+
+    def render(self, result: Result, file_name: str) -> Response:
+        output_format = self.format or "json"
+        shown = result.one_at_a_time() if self.one_at_a_time else result
+        text = writers.write(shown, output_format, PurePosixPath(file_name).stem or "audio")
+        media_type = MEDIA_TYPES[output_format]
+        charset = "" if output_format == "json" else "; charset=utf-8"
+        headers = {"X-Content-Type-Options": "nosniff"}
+        return Response(text, media_type=media_type + charset, headers=headers)
+
+
+class Order(View, AudioQuery):
+    per_channel: bool = False
+    """For a call with one party on each channel: the first is S1, the second S2."""
+
+    def pinned(self, default: Diarizer) -> Self:
+        """With `auto` decided, so that any worker at any time gives the same result."""
+        diarizer = self.diarizer(default)
+        return self.model_copy(update={"segmenter": diarizer.segmenter, "voices": diarizer.voices})
+
+
+@dataclass(frozen=True)
+class Diarization:
+    """An order, as a task for a worker process."""
+
+    settings: Settings
+    order: Order
+    audio: Path
+
+    def __call__(self, on_progress: OnProgress) -> Result:
+        return Diarizer(model_dir=self.settings.model_dir, **self.order.options).diarize(
+            self.audio,
+            on_progress=on_progress,
+            per_channel=self.order.per_channel,
+            raw=self.order.raw,
+            longest_s=self.settings.max_duration_hours * 3600,
+        )

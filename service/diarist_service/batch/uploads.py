@@ -1,0 +1,186 @@
+"""Takes a request's audio to disk as it arrives, whether it is the body or a form's `file`."""
+
+import asyncio
+import os
+import shutil
+import tempfile
+import time
+from collections.abc import AsyncIterator, Iterator
+from contextlib import asynccontextmanager, contextmanager, suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, TypeVar
+
+from anyio import to_thread
+from fastapi import Request
+from python_multipart.exceptions import FormParserError
+from python_multipart.multipart import Field, File, FormParser, parse_options_header
+from starlette.requests import ClientDisconnect
+
+from diarist.options import Checked
+from diarist_service.errors import (
+    BadRequestError,
+    FullError,
+    IdleError,
+    TooLargeError,
+    disk_errors,
+)
+from diarist_service.settings import Settings
+
+C = TypeVar("C", bound=Checked)
+
+MOST_FIELDS = 128
+LARGEST_FIELD_BYTES = 2**16
+LONGEST_NAME = 255
+ABANDONED_S = 120  # a file that nothing has claimed for this long was left by a crash
+
+_BINARY = {"type": "string", "format": "binary"}
+BODY_DOCS = {
+    "requestBody": {
+        "required": True,
+        "description": "Any audio or video file. A form may also carry the options as fields.",
+        "content": {
+            "multipart/form-data": {
+                "schema": {"type": "object", "required": ["file"], "properties": {"file": _BINARY}}
+            },
+            "application/octet-stream": {"schema": _BINARY},
+        },
+    }
+}
+
+
+@dataclass
+class Upload:
+    path: Path
+    name: str = ""  # the client's own, which is never used as a path
+    fields: dict[str, list[str]] = field(default_factory=dict)
+
+    def amend(self, query: C) -> C:
+        """The query's options with the form's laid over them."""
+        fields: dict[str, Any] = {name: values[-1] for name, values in self.fields.items()}
+        return query.parse(**query.model_dump() | fields)
+
+
+class Uploads:
+    def __init__(self, settings: Settings) -> None:
+        self._settings = settings
+        self._folders: set[Path] = set()  # one for each upload in progress
+        self.folder = settings.data_dir / "incoming"
+
+    @asynccontextmanager
+    async def receive(self, request: Request) -> AsyncIterator[Upload]:
+        """The file is deleted afterwards, unless it has been moved away."""
+        self._check_size(int(request.headers.get("content-length", 0)))
+        if len(self._folders) >= self._settings.max_uploads:
+            raise FullError(f"{len(self._folders)} uploads are in progress (DIARIST_MAX_UPLOADS)")
+        with disk_errors(), self._scratch() as folder:
+            form = _Form(request.headers.get("content-type", ""), folder)
+            async for chunk in self._chunks(request):
+                await to_thread.run_sync(form.write, chunk)
+            yield form.finish()
+
+    def sweep(self) -> None:
+        """Mark this process's uploads as wanted, and delete those that a crash left behind."""
+        for folder in list(self._folders):
+            with suppress(FileNotFoundError):
+                os.utime(folder)
+        for folder in self.folder.iterdir():
+            if age_s(folder) > ABANDONED_S:
+                shutil.rmtree(folder, ignore_errors=True)
+
+    @contextmanager
+    def _scratch(self) -> Iterator[Path]:
+        with tempfile.TemporaryDirectory(dir=self.folder) as name:
+            self._folders.add(folder := Path(name))
+            try:
+                yield folder
+            finally:
+                self._folders.remove(folder)
+
+    async def _chunks(self, request: Request) -> AsyncIterator[bytes]:
+        chunks, size, idle_s = request.stream(), 0, self._settings.idle_seconds
+        try:
+            while chunk := await asyncio.wait_for(anext(chunks), idle_s):
+                self._check_size(size := size + len(chunk))
+                yield chunk
+        except TimeoutError:
+            raise IdleError(f"the upload stalled for {idle_s:g} s (DIARIST_IDLE_SECONDS)") from None
+        except ClientDisconnect:
+            raise BadRequestError("the upload was broken off") from None
+
+    def _check_size(self, size: int) -> None:
+        if size > (most_mb := self._settings.max_upload_mb) * 2**20:
+            raise TooLargeError(f"the upload is over {most_mb:g} MB (DIARIST_MAX_UPLOAD_MB)")
+
+
+class _Form:
+    """A body that is not multipart is the file, whatever type it claims: curl's is a form's."""
+
+    def __init__(self, content_type: str, folder: Path) -> None:
+        kind, parameters = parse_options_header(content_type)
+        self._is_form = kind.lower() == b"multipart/form-data"
+        self._upload, self._has_file, self._is_whole = Upload(folder / "audio"), False, False
+        if self._is_form and not parameters.get(b"boundary"):
+            raise BadRequestError("the multipart Content-Type has no boundary")
+        config = {
+            "UPLOAD_DIR": str(folder),
+            "UPLOAD_DELETE_TMP": False,
+            "MAX_MEMORY_FILE_SIZE": -1,
+            "MAX_FIELDS": MOST_FIELDS,
+            "MAX_FIELD_SIZE": LARGEST_FIELD_BYTES,
+        }
+        self._parser = FormParser(
+            "multipart/form-data" if self._is_form else "application/octet-stream",
+            self._on_field,
+            self._on_file,
+            self._on_end,
+            parameters.get(b"boundary"),
+            config=config,
+        )
+
+    def write(self, chunk: bytes) -> None:
+        try:
+            self._parser.write(chunk)
+        except FormParserError as error:
+            if isinstance(error.__context__, OSError):
+                raise error.__context__ from None
+            raise BadRequestError(f"the form cannot be read: {error!s:.200}") from None
+
+    def finish(self) -> Upload:
+        if self._parser.bytes_received:
+            self._parser.finalize()
+            if not self._is_whole:
+                raise BadRequestError("the form is cut short")
+        if not self._has_file:
+            raise BadRequestError("send the audio as the body, or as a form's file named `file`")
+        return self._upload
+
+    def _on_field(self, part: Field) -> None:
+        self._upload.fields.setdefault(_text(part.field_name), []).append(_text(part.value))
+
+    def _on_file(self, part: File) -> None:
+        if part.in_memory:
+            part.flush_to_disk()
+        part.close()
+        if self._has_file or (self._is_form and part.field_name != b"file"):
+            raise BadRequestError(
+                f"a form takes one file, named `file`; it has {_text(part.field_name)!r:.60} too"
+                if self._has_file
+                else f"the form's file must be named `file`, not {_text(part.field_name)!r:.60}"
+            )
+        Path(os.fsdecode(part.actual_file_name or b"")).rename(self._upload.path)
+        self._upload.name, self._has_file = _text(part.file_name)[-LONGEST_NAME:], True
+
+    def _on_end(self) -> None:
+        self._is_whole = True
+
+
+def age_s(path: Path) -> float:
+    try:
+        return time.time() - path.stat().st_mtime
+    except FileNotFoundError:
+        return 0.0
+
+
+def _text(data: bytes | None) -> str:
+    return (data or b"").decode(errors="replace").replace("\0", "")

@@ -1,0 +1,134 @@
+"""Processes that compute whole recordings.
+
+They have the lowest priority, so live streams never wait for them. And a file that crashes the
+decoder, or is cancelled, costs one process and nothing else.
+"""
+
+import contextlib
+import multiprocessing
+import signal
+import sys
+import time
+from collections.abc import Callable, Iterator
+from multiprocessing.connection import Connection
+from threading import Lock
+from typing import Any, TypeVar
+
+import psutil
+
+from diarist import DiaristError
+from diarist.audio.container import OnProgress
+from diarist_service import logs
+from diarist_service.errors import CrashError, disk_errors, publishable
+from diarist_service.settings import Settings
+
+T = TypeVar("T")
+
+LOWEST_PRIORITY = getattr(psutil, "IDLE_PRIORITY_CLASS", 19)  # a class on Windows, else a niceness
+TICK_S = 0.5
+# A worker that computes this long without reporting progress is stuck. Waiting does not count.
+STUCK_CPU_S = 600
+
+
+class Workers:
+    """Starts processes as they are needed, and keeps them, with their models loaded."""
+
+    def __init__(self, settings: Settings) -> None:
+        self._settings, self._lock = settings, Lock()
+        self._idle: list[_Worker] = []
+
+    def warm_up(self) -> None:
+        """Have one loading its models before the first recording comes."""
+        self._idle.append(_Worker(self._settings))
+
+    def run(self, task: Callable[[OnProgress], T], on_tick: Callable[[float], None]) -> T:
+        """`on_tick` gets the share that is done, twice a second. If it raises, the task stops."""
+        with self._lock:
+            self._idle = [worker for worker in self._idle if worker.process.is_alive()]
+            worker = self._idle.pop() if self._idle else _Worker(self._settings)
+        try:
+            outcome: T | DiaristError = worker.run(task, on_tick)
+        except BaseException:
+            worker.stop()
+            raise
+        with self._lock:
+            self._idle.append(worker)
+        if isinstance(outcome, DiaristError):
+            raise outcome
+        return outcome
+
+    def close(self) -> None:
+        with self._lock:
+            while self._idle:
+                self._idle.pop().stop()
+
+
+class _Worker:
+    def __init__(self, settings: Settings) -> None:
+        context = multiprocessing.get_context("spawn")
+        self._pipe, theirs = context.Pipe()
+        self.process = context.Process(target=_work, args=(theirs, settings), daemon=True)
+        self.process.start()
+        theirs.close()
+        with contextlib.suppress(psutil.NoSuchProcess):
+            psutil.Process(self.process.pid).nice(LOWEST_PRIORITY)
+
+    def run(self, task: Callable[[OnProgress], Any], on_tick: Callable[[float], None]) -> Any:
+        with self._watched():
+            self._pipe.send(task)
+        message = False, 0.0
+        while True:
+            with self._watched():
+                message = self._pipe.recv() if self._pipe.poll(TICK_S) else message
+            finished, value = message
+            if finished:
+                return value
+            on_tick(value)
+
+    @contextlib.contextmanager
+    def _watched(self) -> Iterator[None]:
+        try:
+            yield
+        except (EOFError, OSError):
+            self.process.join(TICK_S)
+            raise CrashError(
+                f"the worker crashed on this recording (exit code {self.process.exitcode})"
+            ) from None
+
+    def stop(self) -> None:
+        self.process.kill()
+        self.process.join()
+        self._pipe.close()
+
+
+def _work(pipe: Connection, settings: Settings) -> None:
+    """The worker's own side. It ends when the other side of the pipe does."""
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    logs.configure(settings.log_format)
+    settings.diarizer()
+    reported = time.monotonic()
+
+    def on_progress(done_s: float, total_s: float | None) -> None:
+        nonlocal reported
+        if time.monotonic() - reported > TICK_S:
+            reported = time.monotonic()
+            _rewind_watchdog()
+            try:
+                pipe.send((False, min(done_s / total_s, 0.99) if total_s else 0.0))
+            except OSError:
+                sys.exit()
+
+    with contextlib.suppress(EOFError, OSError):
+        while task := pipe.recv():
+            _rewind_watchdog()
+            try:
+                with disk_errors():
+                    outcome = task(on_progress)
+            except Exception as error:
+                outcome = publishable(error)
+            pipe.send((True, outcome))
+
+
+def _rewind_watchdog() -> None:
+    if sys.platform != "win32":
+        signal.setitimer(signal.ITIMER_VIRTUAL, STUCK_CPU_S)

@@ -1,0 +1,1 @@
+"""Recordings that are stored, queued and collected later."""

@@ -1,0 +1,114 @@
+"""/v1/jobs"""
+
+from datetime import datetime
+from typing import Annotated, Any, Literal
+
+from anyio import to_thread
+from fastapi import APIRouter, Path, Query, Request, Response
+from sqlalchemy import Row
+
+from diarist import Result
+from diarist.events import Error
+from diarist.result import Frozen
+from diarist_service.batch.orders import RESULT_DOCS, Order, View
+from diarist_service.batch.uploads import BODY_DOCS
+from diarist_service.errors import NoResultError, NotFoundError
+from diarist_service.keys import Caller
+from diarist_service.service import KeyHolder, Service, Shared
+
+Status = Literal["queued", "running", "done", "failed"]
+JobId = Annotated[str, Path(examples=["3f2b8c1d9e7a4b6c8d0e1f2a3b4c5d6e"])]
+
+router = APIRouter(tags=["Jobs"])
+
+
+class Job(Frozen):
+    id: str
+    name: str
+    """The uploaded file's name, if it had one."""
+    status: Status
+    progress: float
+    """From 0 to 1."""
+    created_at: datetime
+    expires_at: datetime | None
+    """When the job and its result will be removed. It is set when the job ends."""
+    error: Error | None
+    """Why it failed."""
+
+
+class Jobs(Frozen):
+    jobs: list[Job]
+
+
+@router.post("/v1/jobs", status_code=202, openapi_extra=BODY_DOCS)
+async def submit_job(
+    request: Request,
+    response: Response,
+    order: Annotated[Order, Query()],
+    service: Shared,
+    caller: KeyHolder,
+) -> Job:
+    """Store a recording and queue it. Once this answers, the job survives any crash."""
+    await to_thread.run_sync(service.queue.check_room)
+    async with service.uploads.receive(request) as upload:
+        order = await to_thread.run_sync(upload.amend(order).pinned, service.default)
+        job_id = await to_thread.run_sync(service.queue.submit, caller.owner, upload, order)
+    response.headers["Location"] = f"/v1/jobs/{job_id}"
+    return await to_thread.run_sync(get_job, job_id, service, caller)
+
+
+@router.get("/v1/jobs")
+def list_jobs(
+    service: Shared,
+    caller: KeyHolder,
+    status: Status | None = None,
+    limit: Annotated[int, Query(ge=1, le=1000)] = 100,
+    offset: Annotated[int, Query(ge=0, le=2**31)] = 0,
+) -> Jobs:
+    """This key's jobs, newest first."""
+    rows = service.queue.records.page(caller.owner, status, limit, offset)
+    return Jobs(jobs=[_job(service, row) for row in rows])
+
+
+@router.get("/v1/jobs/{job_id}")
+def get_job(job_id: JobId, service: Shared, caller: KeyHolder) -> Job:
+    return _job(service, _find(service, caller, job_id))
+
+
+@router.get("/v1/jobs/{job_id}/result", responses=RESULT_DOCS)
+def get_result(
+    job_id: JobId, view: Annotated[View, Query()], service: Shared, caller: KeyHolder
+) -> Response:
+    """In any format. The default is the one that the job was submitted with."""
+    row = _find(service, caller, job_id, with_result=True)
+    if row.status != "done":
+        state = f"failed: {row.error['message']}" if row.error else f"is still {row.status}"
+        raise NoResultError(f"the job {state}")
+    view = view.over(Order.parse(**row.options))
+    return view.render(Result.model_validate_json(row.result), row.name)
+
+
+@router.post("/v1/jobs/{job_id}/cancel")
+def cancel_job(job_id: JobId, service: Shared, caller: KeyHolder) -> Job:
+    """Stop a job that has not ended. It stays listed, as `failed` with the code `cancelled`."""
+    service.queue.cancel(_find(service, caller, job_id).id)
+    return get_job(job_id, service, caller)
+
+
+@router.delete("/v1/jobs/{job_id}", status_code=204)
+def delete_job(job_id: JobId, service: Shared, caller: KeyHolder) -> None:
+    """Stop a job if it is running, and remove its audio and its result."""
+    service.queue.delete(_find(service, caller, job_id).id)
+
+
+def _find(service: Service, caller: Caller, job_id: str, with_result: bool = False) -> Row[Any]:
+    row = job_id.isalnum() and service.queue.records.get(caller.owner, job_id, with_result)
+    if not row:
+        raise NotFoundError("there is no such job; it may have expired or been deleted")
+    return row
+
+
+def _job(service: Service, row: Row[Any]) -> Job:
+    ended = row.status in ("done", "failed")
+    expires_at = row.changed_at + service.queue.records.retention_s if ended else None
+    return Job.model_validate({**row._mapping, "expires_at": expires_at})

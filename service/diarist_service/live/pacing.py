@@ -1,0 +1,36 @@
+"""Measures a stream's lag, and has streams that outrun the clock give way to those that keep it."""
+
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, nullcontext
+from threading import Semaphore
+
+from diarist.cores import cores
+from diarist_service import metrics
+
+# A microphone's audio comes in bursts after a stall, but is never this far ahead of the clock.
+AHEAD_S = 5.0
+
+# However many clients send recordings at full speed, they take turns on these few threads.
+_hurried = Semaphore(min(2, max(1, cores() - 1)))
+
+
+class Pacer:
+    def __init__(self) -> None:
+        self._started = time.monotonic()
+        self._audio_s = self._lag_s = 0.0
+
+    @contextmanager
+    def step(self, clock: Callable[[], float]) -> Iterator[None]:
+        """Around one piece of work, during which `clock` advances by its seconds of audio."""
+        ahead = self._audio_s > time.monotonic() - self._started + AHEAD_S
+        with _hurried if ahead else nullcontext():
+            began, before_s = time.monotonic(), clock()
+            yield
+            work_s, audio_s = time.monotonic() - began, clock() - before_s
+        self._audio_s += audio_s
+        metrics.record_work("live", audio_s, work_s)
+        # Work that outlasts its audio is carried over to the next step.
+        self._lag_s = max(0.0, self._lag_s - audio_s) + work_s
+        if not ahead:
+            metrics.LAG.observe(self._lag_s)

@@ -1,0 +1,96 @@
+"""The life of one connection, whatever protocol it speaks. It computes on a thread of its own."""
+
+import asyncio
+import contextlib
+import logging
+import time
+from collections.abc import Awaitable, Callable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import BinaryIO, Protocol, cast
+
+from anyio import CapacityLimiter, to_thread
+from fastapi import WebSocket, WebSocketDisconnect, status
+from pydantic import BaseModel
+
+from diarist import DiaristError
+from diarist.arrays import Array
+from diarist.audio.container import open_track
+from diarist.options import AudioFormat
+from diarist_service import metrics
+from diarist_service.errors import publishable
+from diarist_service.live.link import Link
+from diarist_service.live.pacing import Pacer
+
+log = logging.getLogger(__name__)
+
+LARGEST_FEED_BYTES = 2**20
+FAREWELL_S = 5  # a client that does not read is not waited for
+_ANY_FORMAT = AudioFormat(sample_rate=16_000)  # for a container that never came
+
+
+class Sink(Protocol):
+    """The part of a `diarist.Stream` that a connection drives."""
+
+    @property
+    def bytes_wanted(self) -> int: ...
+    @property
+    def duration(self) -> float: ...
+    def feed(self, audio: Array | bytes) -> Sequence[BaseModel]: ...
+    def finish(self) -> Sequence[BaseModel]: ...
+
+
+async def run(
+    socket: WebSocket,
+    idle_s: float,
+    converse: Callable[[Link], None],
+    refuse: Callable[[WebSocket, DiaristError], Awaitable[None]],
+) -> None:
+    """Hold a conversation on an accepted socket. `refuse` words an error, and closes."""
+    started, outcome, error = time.monotonic(), "finished", None
+    try:
+        # The thread spends most of its life waiting, so it must not hold a place in a shared pool.
+        await to_thread.run_sync(converse, Link(socket, idle_s), limiter=CapacityLimiter(1))
+    except WebSocketDisconnect:
+        outcome = "disconnected"
+    except Exception as problem:
+        error = publishable(problem)
+        outcome = error.code
+    metrics.STREAMS_ENDED.labels(outcome).inc()
+    log.info("Stream", extra={"outcome": outcome, "seconds": round(time.monotonic() - started, 1)})
+    with contextlib.suppress(WebSocketDisconnect, TimeoutError):
+        async with asyncio.timeout(FAREWELL_S):
+            if error:
+                await refuse(socket, error)
+            elif outcome == "finished":
+                await socket.close(status.WS_1000_NORMAL_CLOSURE)
+
+
+def pump(link: Link, raw: AudioFormat | None, start: Callable[[AudioFormat], Sink]) -> None:
+    """Feed all the client's audio to a sink, which is started when the first of it arrives."""
+    pacer = Pacer()
+    with _audio(link, raw) as (audio, chunks):
+        sink = start(audio)
+        for chunk in chunks(sink):
+            with pacer.step(lambda: sink.duration):
+                events = sink.feed(chunk)
+            link.send(events)
+    link.send(sink.finish())
+
+
+@contextmanager
+def _audio(
+    link: Link, raw: AudioFormat | None
+) -> Iterator[tuple[AudioFormat, Callable[[Sink], Iterator[Array | bytes]]]]:
+    def hops(sink: Sink) -> Iterator[bytes]:
+        # Small frames are gathered on the event loop, which spares a change of thread for each.
+        while data := link.take(size := min(sink.bytes_wanted, LARGEST_FEED_BYTES), size):
+            yield data
+
+    if not link.wait() or raw:
+        yield raw or _ANY_FORMAT, hops
+        return
+    try:
+        with open_track(cast("BinaryIO", link), live=True) as track:
+            yield track.format, lambda _: track.chunks
+    finally:
+        link.check()

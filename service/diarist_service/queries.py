@@ -1,0 +1,50 @@
+"""The options that a request may carry, in its query or as form fields."""
+
+from collections.abc import Mapping
+from typing import Any, Self
+
+from pydantic import model_validator
+
+from diarist import Diarizer, Options
+from diarist.options import AudioFormat, Channels, Checked, Encoding, SampleRate
+
+
+class Lenient(Checked):
+    @model_validator(mode="before")
+    @classmethod
+    def _as_sent(cls, values: Any) -> Any:
+        """An empty value counts as absent, and a token is not an option."""
+        if not isinstance(values, Mapping):
+            return values
+        return {name: v for name, v in values.items() if v not in ("", None) and name != "token"}
+
+
+class AudioQuery(Options, Lenient):
+    sample_rate: SampleRate | None = None
+    """Only for raw PCM, which has no header to say it."""
+    channels: Channels | None = None
+    """Of raw PCM. 1 by default."""
+    encoding: Encoding | None = None
+    """Of raw PCM. `s16le` by default."""
+
+    @model_validator(mode="after")
+    def _rate_is_known(self) -> Self:
+        if not self.sample_rate and (given := self._given(AudioFormat)):
+            raise ValueError(
+                f"{' and '.join(given)}: raw PCM also needs sample_rate; it is never guessed"
+            )
+        return self
+
+    @property
+    def raw(self) -> AudioFormat | None:
+        return AudioFormat.parse(**self._given(AudioFormat)) if self.sample_rate else None
+
+    @property
+    def options(self) -> dict[str, Any]:
+        return self._given(Options)
+
+    def diarizer(self, default: Diarizer) -> Diarizer:
+        return default.with_options(**self.options)
+
+    def _given(self, model: type[Checked]) -> dict[str, Any]:
+        return {name: v for name, v in self if name in model.model_fields and v is not None}

@@ -1,0 +1,113 @@
+"""Each limit refuses by name, and the metrics show how full the service is."""
+
+import socket
+from contextlib import ExitStack
+
+import numpy as np
+import pytest
+from websockets.exceptions import ConnectionClosed
+
+from diarist_service.errors import FullError
+from diarist_service.live.admission import Admission
+from diarist_service.settings import Settings
+from tests.serving import END, converse, open_stream, parse, refusal, serving
+from tests.support import RATE, diarizer, encode, s16, speech, wait_until, wav
+
+LIMITS = {
+    "DIARIST_MAX_STREAMS": 3,
+    "DIARIST_MAX_UPLOAD_MB": 1,
+    "DIARIST_MAX_DURATION_HOURS": 0.01,
+    "DIARIST_MAX_QUEUED_JOBS": 2,
+    "DIARIST_JOB_WORKERS": 0,
+    "DIARIST_IDLE_SECONDS": 3,
+}
+
+
+@pytest.fixture(scope="module")
+def small(tmp_path_factory):
+    with serving(tmp_path_factory.mktemp("small"), "--workers=2", **LIMITS) as running:
+        yield running
+    assert "Traceback" not in running.log.read_text()
+
+
+def start_upload(server, length):
+    link = socket.create_connection(("127.0.0.1", server.port), timeout=30)
+    head = f"POST /v1/diarize HTTP/1.1\r\nHost: localhost\r\nContent-Length: {length}\r\n\r\n"
+    link.sendall(head.encode())
+    return link
+
+
+def test_a_full_service_turns_streams_away_and_says_when_to_retry(small):
+    with ExitStack() as stack:
+        for _ in range(3):
+            held = stack.enter_context(open_stream(small, "sample_rate=16000"))
+            assert parse(held.recv(30)).type == "ready"
+        (error,), close_code = converse(small, "", END)
+        levels = small.metrics()
+    assert (error.code, error.retry_after, close_code) == ("full", 10, 1013)
+    assert "DIARIST_MAX_STREAMS" in error.message
+    assert (levels["diarist_streams"], levels["diarist_stream_load"]) == (3, pytest.approx(1))
+    wait_until(lambda: converse(small, "", END)[1] == 1000)
+
+
+def test_by_default_there_is_room_for_more_cheap_streams_than_dear_ones(tmp_path):
+    def room(engine):
+        admission = Admission(Settings(), tmp_path)
+        with ExitStack() as stack:
+            while True:
+                try:
+                    stack.enter_context(admission.place(engine))
+                except FullError:
+                    return admission.level().streams
+
+    assert room(diarizer()) > 3 * room(diarizer("neural", "embedding")) > 60
+
+
+def test_an_upload_that_is_too_large_is_refused_before_it_is_sent(small):
+    with start_upload(small, 2**21) as link, link.makefile("rb") as reply:
+        text = reply.read()
+    assert text.startswith(b"HTTP/1.1 413")
+    assert b"1 MB (DIARIST_MAX_UPLOAD_MB)" in text
+    unannounced = iter([bytes(2**19)] * 3)
+    assert refusal(small.post("/v1/diarize", content=unannounced)) == (413, "too_large")
+
+
+@pytest.mark.parametrize(("container", "codec"), [("flac", "flac"), ("webm", "libopus")])
+def test_a_small_file_that_decodes_to_too_much_is_refused(small, container, codec):
+    audio = encode(np.zeros(60 * RATE, "f"), container, codec, live=container == "webm")
+    reply = small.post("/v1/diarize", content=audio)
+    assert refusal(reply) == (413, "too_long")
+    assert "0.01 hours" in reply.json()["message"]
+
+
+def test_a_full_queue_refuses_jobs(small):
+    clip = wav(speech(1))
+    small.submit(clip), small.submit(clip)
+    reply = small.post("/v1/jobs", content=clip)
+    assert (*refusal(reply), reply.headers["Retry-After"]) == (429, "full", "10")
+    assert small.metrics()["diarist_jobs_queued"] == 2
+
+
+def test_a_silent_client_is_let_go(small):
+    with start_upload(small, 999) as link, link.makefile("rb") as reply:
+        events, close_code = converse(small, "sample_rate=16000", '{"type":"keepalive"}')
+        assert reply.read().startswith(b"HTTP/1.1 408")
+    assert (events[-1].code, close_code) == ("idle", 1008)
+
+
+def test_a_frame_that_is_too_large_closes_the_stream_with_the_limit(small):
+    with open_stream(small, "sample_rate=16000") as stream:
+        stream.recv(30)
+        with pytest.raises(ConnectionClosed, match=rf"1009.*{2**24}"):  # noqa: PT012
+            stream.socket.sendall(b"\x82\xff" + (2**24 + 1).to_bytes(8) + bytes(4))
+            stream.recv(30)
+
+
+def test_metrics_add_up_over_the_workers(small):
+    before = small.metrics().get("diarist_audio_seconds_total live", 0)
+    for _ in range(6):
+        converse(small, "sample_rate=16000", s16(speech(2)), END)
+    for levels in (small.metrics(headers={"Connection": "close"}) for _ in range(4)):
+        assert levels["diarist_audio_seconds_total live"] == pytest.approx(before + 12)
+        assert levels["diarist_stream_lag_seconds_count"] >= 24
+        assert levels["diarist_real_time_factor_sum live"] > 0
