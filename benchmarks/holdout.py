@@ -12,8 +12,8 @@ from unittest.mock import patch
 
 from benchmarks import corpus
 from diarist import Diarizer
-from diarist.events import as_first_sent
 from diarist.scoring.measures import Tally, measures
+from diarist.transcript import as_first_sent
 
 AFFINITY_STEPS = [-0.04, 0, 0.04]
 DOUBT_STEPS = [-0.06, 0, 0.06]

@@ -10,14 +10,18 @@ from diarist.errors import (
     SnapshotError,
     StreamEndedError,
     TooLongError,
+    VoiceprintError,
 )
 from diarist.options import Options
-from diarist.result import Result, Turn
+from diarist.result import Caption, Result, Turn, Word
 from diarist.stream import Stream
+from diarist.transcript import Transcript
+from diarist.words import assign_speakers
 
 __all__ = [
     "AnnotationError",
     "AudioError",
+    "Caption",
     "DiaristError",
     "Diarizer",
     "ModelError",
@@ -28,6 +32,10 @@ __all__ = [
     "Stream",
     "StreamEndedError",
     "TooLongError",
+    "Transcript",
     "Turn",
+    "VoiceprintError",
+    "Word",
+    "assign_speakers",
     "diarize",
 ]

@@ -7,7 +7,8 @@ DiaristError
 ├── ModelError         a network that was asked for cannot be had
 ├── SnapshotError      a saved stream is damaged, or was made by another format or model
 ├── StreamEndedError   a stream was used after `finish`
-└── AnnotationError    a reference or hypothesis cannot be scored
+├── VoiceprintError    a voiceprint cannot be made, or a name or its voiceprint cannot be used
+└── AnnotationError    turns or timed words from elsewhere cannot be read
 """
 
 from typing import ClassVar
@@ -41,6 +42,10 @@ class SnapshotError(DiaristError, ValueError):
 
 class StreamEndedError(DiaristError):
     code = "stream_ended"
+
+
+class VoiceprintError(DiaristError, ValueError):
+    code = "bad_voiceprint"
 
 
 class AnnotationError(DiaristError, ValueError):

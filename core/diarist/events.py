@@ -1,11 +1,10 @@
 """What a stream says. Times are seconds of audio since it began."""
 
-from collections.abc import Iterable
 from typing import Annotated, Literal
 
 from pydantic import Field
 
-from diarist.result import Frozen, Result
+from diarist.result import Caption, Frozen, Result
 
 
 class Ready(Frozen):
@@ -16,8 +15,9 @@ class Ready(Frozen):
     segmenter: str
     voices: str
     latency: float
+    captions: bool = False
     advice: str | None = None
-    """How to get a better segmenter or voice model, if `auto` had to settle for less."""
+    """How to get a model that was wanted and could not be had."""
 
 
 class Numbered(Frozen):
@@ -71,11 +71,35 @@ class Revision(Numbered):
     type: Literal["revision"] = "revision"
     turns: list[Relabel]
 
+    def speakers(self) -> dict[int, str]:
+        """By turn."""
+        return {change.turn: change.speaker for change in self.turns}
+
 
 class Summary(Numbered, Result):
     """The whole stream, with all revisions applied."""
 
     type: Literal["summary"] = "summary"
+
+
+class VoiceprintReply(Frozen):
+    """The answer to a `voiceprint` frame. The stream goes on, even if there is none to give."""
+
+    type: Literal["voiceprint"] = "voiceprint"
+    speaker: str
+    voiceprint: str | None = None
+    message: str | None = None
+    """Why there is none."""
+
+
+class Checkpoint(Frozen):
+    """The stream is safe up to here. To go on after a fault, connect with `resume=<token>`."""
+
+    type: Literal["checkpoint"] = "checkpoint"
+    token: str
+    offset: int
+    """Bytes of audio since the stream began. A client that resumes sends all from here on."""
+    time: float
 
 
 class Error(Frozen):
@@ -87,15 +111,7 @@ class Error(Frozen):
 
 
 SpeakerEvent = TurnStart | TurnEnd | Change | Progress | Revision | Summary
-Event = Annotated[Ready | SpeakerEvent | Error, Field(discriminator="type")]
-
-
-def as_first_sent(events: Iterable[SpeakerEvent]) -> Result:
-    """What a listener who ignores revisions would have made of a finished stream."""
-    turns, duration = [], 0.0
-    for event in events:
-        if isinstance(event, TurnEnd):
-            turns.append((event.start, event.end, event.speaker))
-        elif isinstance(event, Summary):
-            duration = event.duration
-    return Result.of(turns, duration)
+StreamEvent = SpeakerEvent | Caption
+Event = Annotated[
+    Ready | StreamEvent | VoiceprintReply | Checkpoint | Error, Field(discriminator="type")
+]

@@ -1,9 +1,10 @@
 """What a caller may choose, and its limits."""
 
+import re
 from collections.abc import Iterable, Mapping
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError, model_validator
 
 from diarist.errors import OptionError
 from diarist.features.sets import FeatureSet
@@ -17,6 +18,17 @@ Encoding = Literal["s16le", "f32le", "mulaw", "alaw"]
 SampleRate = Annotated[int, Field(ge=4_000, le=384_000)]
 Channels = Annotated[int, Field(ge=1, le=64)]
 Latency = Annotated[float, Field(ge=0.25, le=10)]
+
+
+def _language(tag: str) -> str:
+    """The recogniser knows languages, not regions, so `en-US` is `en`."""
+    code = re.split("[-_]", tag.lower())[0]
+    if not re.fullmatch("auto|[a-z]{2,3}", code):
+        raise ValueError("a language is a code such as en or de, or auto")
+    return code
+
+
+Language = Annotated[str, AfterValidator(_language)]
 
 # BIC and KCD need about two seconds of the next voice to see a change.
 DEFAULT_LATENCY_S: dict[SegmenterName, float] = {"neural": 1.0, "bic": 3.0, "kcd": 3.0}
@@ -49,12 +61,29 @@ class Options(Checked):
     """The most people who may talk."""
     kcd_features: FeatureSet = "C0"
     """The feature set that `kcd` compares."""
+    captions: bool = False
+    """Also say what was said."""
+    language: Language = "auto"
+    """Of the captions, such as `en` or `de`. By default it is detected."""
+    interim: bool = True
+    """Whether a live phrase gets captions before it ends."""
+    pause: float = Field(0.3, ge=0.1, le=5)
+    """Seconds of silence that end a live phrase."""
+    voiceprints: bool = False
+    """Add a voiceprint of each speaker who says enough to the result."""
 
     @model_validator(mode="after")
     def _counts_agree(self) -> Self:
         if self.speakers and self.max_speakers and self.speakers > self.max_speakers:
             raise ValueError(f"speakers={self.speakers} exceeds max_speakers={self.max_speakers}")
         return self
+
+    def latency_for(self, segmenter: SegmenterName) -> float:
+        return self.latency or DEFAULT_LATENCY_S[segmenter]
+
+    @property
+    def fixed_language(self) -> str | None:
+        return None if self.language == "auto" else self.language
 
     @property
     def speaker_range(self) -> tuple[int, int]:

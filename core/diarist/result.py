@@ -1,9 +1,11 @@
 """Who spoke when."""
 
 from collections.abc import Iterable
-from typing import Self
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, Field
+
+Seconds = Annotated[float, Field(ge=0, le=1e9)]
 
 
 class Frozen(BaseModel):
@@ -14,8 +16,40 @@ class Turn(Frozen):
     """One person talking without a pause, from `start` to `end` seconds."""
 
     speaker: str
-    start: float
-    end: float
+    start: Seconds
+    end: Seconds
+
+
+class Word(Frozen):
+    word: str
+    """With its punctuation."""
+    start: Seconds
+    end: Seconds
+    confidence: float
+
+
+class Caption(Frozen):
+    """Words of one turn. On a stream, it replaces any earlier caption with its `id`."""
+
+    type: Literal["caption"] = "caption"
+    id: int
+    turn: int
+    speaker: str
+    start: Seconds
+    end: Seconds
+    text: str
+    """Empty only where an interim caption is withdrawn."""
+    words: list[Word]
+    final: bool
+    """Its words will not change. Its speaker may, after a revision."""
+    language: str
+    pause: bool
+    """Whether the speaker stopped here."""
+
+
+def if_any() -> Any:
+    """A field that is left out of JSON while it is None."""
+    return Field(None, exclude_if=lambda value: value is None)
 
 
 class Result(Frozen):
@@ -25,6 +59,12 @@ class Result(Frozen):
     """In order of start. Turns of different speakers may overlap."""
     speakers: list[str]
     """In order of arrival."""
+    captions: list[Caption] | None = if_any()
+    """If they were asked for. A stream sends them as events."""
+    voiceprints: dict[str, str] | None = if_any()
+    """If they were asked for, by speaker."""
+    advice: str | None = if_any()
+    """Why there are no captions, if they were asked for."""
 
     @classmethod
     def of(cls, turns: Iterable[tuple[float, float, str]], duration: float) -> Self:
@@ -54,7 +94,8 @@ class Result(Frozen):
             if turn.end > free:
                 turns.append((max(turn.start, free), turn.end, turn.speaker))
                 free = turn.end
-        return Result.of(turns, self.duration)
+        alone = Result.of(turns, self.duration)
+        return self.model_copy(update={"turns": alone.turns, "speakers": alone.speakers})
 
 
 def label(number: int) -> str:

@@ -12,7 +12,7 @@ from pydantic import TypeAdapter
 from diarist.errors import SnapshotError
 
 # Raise this with any change to the fields of a stream's state, or to what they mean.
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 State = TypeVar("State")
 
@@ -20,11 +20,11 @@ State = TypeVar("State")
 _adapter: Callable[[type], TypeAdapter[Any]] = functools.cache(TypeAdapter)
 
 
-def dump(state: object, models: list[str]) -> bytes:
+def dump(state: object, models: list[str], compress: bool = True) -> bytes:
     """One line of header, then one of state."""
     header = json.dumps({"format": FORMAT_VERSION, "models": models}).encode()
     body = _adapter(type(state)).dump_json(state)
-    return gzip.compress(header + b"\n" + body, compresslevel=1, mtime=0)
+    return gzip.compress(header + b"\n" + body, compresslevel=int(compress), mtime=0)
 
 
 def load(saved: bytes, kind: type[State], models: list[str]) -> State:

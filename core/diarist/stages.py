@@ -20,7 +20,6 @@ from diarist.voices.base import VoiceModel
 from diarist.voices.embedding import EmbeddingVoices
 from diarist.voices.gaussian import GaussianVoices
 
-HUB_PATIENCE_S = 4.0
 _REMEDY = "Run `diarist models` to fetch it, or put it in DIARIST_MODEL_DIR."
 
 _lock = Lock()
@@ -43,6 +42,12 @@ class Stages:
 
     def identity(self) -> list[str]:
         return [self.segmenter_name, self.voices_name, *map(_digest, self.files)]
+
+    def voice_identity(self) -> str:
+        """Voices can be compared only if this is the same."""
+        if self.voices_name == "gaussian":
+            return self.voices_name
+        return f"{self.voices_name}-{_digest(self.files[-1])[:12]}"
 
 
 def choose(options: Options, model_dir: Path | None) -> Stages:
@@ -93,7 +98,7 @@ def _obtain(model: Model, model_dir: Path | None) -> Path:
         if failed == model or isinstance(error, store.HubUnreachableError):
             raise ModelError(str(error))
     try:
-        return store.download(model, HUB_PATIENCE_S)
+        return store.download(model, store.PATIENCE_S)
     except ModelError as error:
         _failures[model] = error
         raise

@@ -4,10 +4,11 @@ import csv
 import html
 import io
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Literal
 
-from diarist.result import Result
+from diarist.result import Caption, Result, Turn
+from diarist.subtitles import Cue, cues
 
 Format = Literal["text", "json", "rttm", "srt", "vtt", "csv"]
 
@@ -30,7 +31,11 @@ def rttm_field(text: str) -> str:
 
 
 def _text(result: Result, _name: str) -> str:
-    return "".join(f"{clock(t.start)}  {clock(t.end)}  {t.speaker}\n" for t in result.turns)
+    return "".join(
+        f"{clock(part.start)}  {clock(part.end)}  {part.speaker}"
+        + (f": {part.text}\n" if isinstance(part, Caption) else "\n")
+        for part in _parts(result)
+    )
 
 
 def _json(result: Result, _name: str) -> str:
@@ -47,25 +52,41 @@ def _rttm(result: Result, name: str) -> str:
 
 def _srt(result: Result, _name: str) -> str:
     return "".join(
-        f"{number}\n{clock(turn.start, ',')} --> {clock(turn.end, ',')}\n{turn.speaker}\n\n"
-        for number, turn in enumerate(result.one_at_a_time().turns, 1)
+        f"{number}\n{clock(cue.start, ',')} --> {clock(cue.end, ',')}\n{_srt_text(cue)}\n\n"
+        for number, cue in enumerate(cues(result), 1)
     )
+
+
+def _srt_text(cue: Cue) -> str:
+    """SRT has no escapes, so whatever would start markup is broken by an invisible character."""
+    return re.sub(r"[<{\\]|--(?=>)|&(?=#?\w+;)", "\\g<0>\N{WORD JOINER}", "\n".join(cue.lines))
 
 
 def _vtt(result: Result, _name: str) -> str:
-    cues = (
-        f"\n{clock(turn.start)} --> {clock(turn.end)}\n<v {speaker}>{speaker}\n"
-        for turn in result.one_at_a_time().turns
-        for speaker in [html.escape(turn.speaker, quote=False)]
+    blocks = (
+        f"\n{clock(cue.start)} --> {clock(cue.end)}\n<v {speaker}>{text}\n"
+        for cue in cues(result)
+        for speaker, text in [(html.escape(t, False) for t in (cue.speaker, "\n".join(cue.lines)))]
     )
-    return "WEBVTT\n" + "".join(cues)
+    return "WEBVTT\n" + "".join(blocks)
 
 
 def _csv(result: Result, _name: str) -> str:
-    text = io.StringIO()
-    rows = [(turn.speaker, f"{turn.start:.3f}", f"{turn.end:.3f}") for turn in result.turns]
-    csv.writer(text, lineterminator="\n").writerows([("speaker", "start", "end"), *rows])
+    rows = [["speaker", "start", "end"] + ["text"] * bool(result.captions)]
+    for part in _parts(result):
+        said = [_cell(part.text)] if isinstance(part, Caption) else []
+        rows.append([_cell(part.speaker), f"{part.start:.3f}", f"{part.end:.3f}", *said])
+    csv.writer(text := io.StringIO(), lineterminator="\n").writerows(rows)
     return text.getvalue()
+
+
+def _cell(text: str) -> str:
+    """A spreadsheet would run text that starts like a formula."""
+    return f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@")) else text
+
+
+def _parts(result: Result) -> Sequence[Caption | Turn]:
+    return result.captions or result.turns
 
 
 _WRITERS: dict[Format, Callable[[Result, str], str]] = {

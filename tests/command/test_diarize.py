@@ -4,8 +4,8 @@ import shutil
 import pytest
 
 from diarist import Result
-from diarist.events import as_first_sent
 from diarist.scoring.annotations import read_rttm
+from diarist.transcript import as_first_sent
 from tests.support import EXAMPLE, command, der, diarizer, reference
 
 PLAIN = "--segmenter=bic", "--voices=gaussian"

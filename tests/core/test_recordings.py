@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 import soundfile
 
-from diarist.events import as_first_sent
+from diarist.transcript import as_first_sent
 from tests.support import (
     RATE,
     SEGMENTERS,

@@ -7,7 +7,7 @@ import pytest
 import soundfile
 
 from diarist import AudioError, Diarizer, OptionError, StreamEndedError
-from diarist.events import as_first_sent
+from diarist.transcript import as_first_sent
 from tests.support import (
     RATE,
     SEGMENTERS,

@@ -8,9 +8,9 @@ from typing import Annotated
 import typer
 
 from diarist import AudioError, Diarizer, OptionError, Result, writers
-from diarist.events import as_first_sent
 from diarist.features.sets import FeatureSet
 from diarist.options import SegmenterChoice, VoicesChoice
+from diarist.transcript import as_first_sent
 from diarist_clients.command import terminal
 
 

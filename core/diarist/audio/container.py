@@ -39,6 +39,13 @@ class Track:
     chunks: Iterator[Array]  # [samples, channels] each
     expected_s: float | None
 
+    def only(self, channel: int) -> "Track":
+        """One channel, counted from 0."""
+        if not 0 <= channel < self.format.channels:
+            raise AudioError(f"there is no channel {channel}, of {self.format.channels} in all")
+        mono = self.format.model_copy(update={"channels": 1})
+        return Track(mono, (chunk[:, [channel]] for chunk in self.chunks), self.expected_s)
+
 
 @contextmanager
 def open_track(

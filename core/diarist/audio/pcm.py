@@ -11,7 +11,7 @@ from diarist.errors import AudioError
 from diarist.options import Encoding
 
 _DTYPES = {"s16le": "<i2", "f32le": "<f4", "mulaw": "u1", "alaw": "u1"}
-_SIGNATURE_BYTES = 12
+SIGNATURE_BYTES = 12
 _CONTAINERS = {
     "WAV": rb"(RIFF|RF64)....WAVE",
     "WebM": rb"\x1a\x45\xdf\xa3",
@@ -36,7 +36,7 @@ class PcmDecoder:
     def decode(self, data: bytes, last: bool = False) -> Array:
         """[samples, channels]"""
         data = bytes(self.partial or ()) + data
-        if not self.started and (last or len(data) >= _SIGNATURE_BYTES):
+        if not self.started and (last or len(data) >= SIGNATURE_BYTES):
             _refuse_container(data)
             self.started = True
         whole = len(data) - len(data) % self.row_bytes if self.started else 0
@@ -45,13 +45,17 @@ class PcmDecoder:
         return _g711_table(self.encoding)[samples] if samples.itemsize == 1 else samples
 
 
+def container_of(head: bytes) -> str | None:
+    """The format whose header these first bytes are."""
+    return next((name for name, sign in _CONTAINERS.items() if re.match(sign, head, re.S)), None)
+
+
 def _refuse_container(head: bytes) -> None:
-    for name, signature in _CONTAINERS.items():
-        if re.match(signature, head, re.DOTALL):
-            raise AudioError(
-                f"the audio was declared as raw PCM but starts with a {name} header; "
-                "leave out sample_rate to have it decoded"
-            )
+    if name := container_of(head):
+        raise AudioError(
+            f"the audio was declared as raw PCM but starts with a {name} header; "
+            "leave out sample_rate to have it decoded"
+        )
 
 
 @functools.cache

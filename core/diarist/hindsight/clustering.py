@@ -25,14 +25,13 @@ class _Heard(NamedTuple):
 
 
 def cluster(
-    described: Iterable[tuple[Piece, Floats]], model: VoiceModel, speaker_range: tuple[int, int]
+    described: Iterable[tuple[Piece, Floats]], model: VoiceModel, tracker: Tracker
 ) -> dict[int, int]:
     """The speaker of each piece, by key.
 
     The tracker finds the speakers, in bounded memory. Its early verdicts were made on little
     evidence, so all are then dropped and every piece is judged again by the final models.
     """
-    tracker = Tracker(*speaker_range)
     heard = []
     for piece, voice in described:
         tracker.observe(piece, voice, model)

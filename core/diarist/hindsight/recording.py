@@ -1,5 +1,6 @@
 """One whole recording, from its decoded track to its turns."""
 
+import itertools
 from collections.abc import Iterator
 
 from diarist.arrays import Floats
@@ -11,29 +12,38 @@ from diarist.hindsight.describing import describe_all
 from diarist.hindsight.hearing import Hearing
 from diarist.hindsight.resegmenting import Stretch, resegment
 from diarist.hindsight.spool import Spool
+from diarist.names.roster import Roster, voiceprints
+from diarist.options import Options
 from diarist.result import Result, label
 from diarist.stages import Stages
 from diarist.tracking.pieces import Piece, Span
+from diarist.tracking.tracker import Tracker
 
 BREATH_FRAMES = 50  # a shorter pause does not end a turn, unless someone else starts in it
 
 
 def diarize_track(
-    track: Track, stages: Stages, speaker_range: tuple[int, int], threads: int
+    track: Track, stages: Stages, options: Options, roster: Roster, threads: int
 ) -> Result:
+    tracker = Tracker(*options.speaker_range)
     with Spool.open(CEPSTRA) as cepstra:
         hearing = Hearing(
             stages, track.format, lambda tape, *new: cepstra.append(tape.cepstra.read(*new))
         )
         described = describe_all(_pieces(track, hearing), stages.voices, threads)
-        speakers = cluster(described, stages.voices, speaker_range)
+        speakers = cluster(described, stages.voices, tracker)
         stretches = _join(hearing.spans, speakers)
         resegment(stretches, cepstra)
 
+    names, numbers = roster.match(tracker.memory, stages.voices, {}), itertools.count(1)
     arrivals = dict.fromkeys(stretch.speaker for stretch in stretches)
-    labels = {speaker: label(number) for number, speaker in enumerate(arrivals, 1)}
+    labels = {speaker: names.get(speaker) or label(next(numbers)) for speaker in arrivals}
     turns = ((seconds(s.start), seconds(s.end), labels[s.speaker]) for s in stretches)
-    return Result.of((turn for turn in turns if turn[0] < turn[1]), hearing.duration_s)
+    result = Result.of((turn for turn in turns if turn[0] < turn[1]), hearing.duration_s)
+    if not options.voiceprints:
+        return result
+    made = voiceprints({name: s for s, name in labels.items()}, tracker.memory, stages)
+    return result.model_copy(update={"voiceprints": made})
 
 
 def _pieces(track: Track, hearing: Hearing) -> Iterator[tuple[Piece, Floats]]:

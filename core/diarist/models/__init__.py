@@ -1,1 +1,1 @@
-"""Finding, fetching and running the two networks."""
+"""Finding, fetching and running the networks."""

@@ -12,6 +12,8 @@ from diarist.models.catalog import Model
 
 log = logging.getLogger(__name__)
 
+PATIENCE_S = 4.0  # for a hub that does not answer, when a model is first needed
+
 
 class HubUnreachableError(ModelError):
     pass
@@ -39,14 +41,14 @@ def download(model: Model, patience_s: float) -> Path:
 
     try:
         _probe(model).result(timeout=patience_s)
-        log.info("Downloading the %s model from %s", model.name, model.repository)
+        log.info("Downloading %s from %s", model.file, model.repository)
         path = Path(hf_hub_download(model.repository, model.file, revision=model.revision))
     except TimeoutError:
         raise HubUnreachableError(f"the model hub did not answer in {patience_s:g} s") from None
     except Exception as error:  # the hub client, its HTTP library and the disk share no base class
         reason = (str(error).strip() or type(error).__name__).splitlines()[0]
         raise ModelError(f"the download failed ({reason})") from error
-    if (found := digest(path)) != model.sha256:
+    if model.sha256 and (found := digest(path)) != model.sha256:
         path.resolve().unlink()
         path.unlink(missing_ok=True)
         raise ModelError(f"the download has SHA-256 {found}, not {model.sha256}, and was deleted")

@@ -70,6 +70,15 @@ class Survey:
         fit: Floats = means / self._standard
         return fit
 
+    def affinity_of(self, across: Floats, within: Floats, weights: Floats) -> Floats:
+        """Of an outside group with each group, from its similarity to the memory and to itself."""
+        pairs = np.outer(weights, weights) * (1 - np.eye(len(weights)))
+        typical = self.evidence.typical_similarity
+        cohesion = ((within * pairs).sum() + PRIOR_PAIRS * typical) / (pairs.sum() + PRIOR_PAIRS)
+        means = weights @ across @ self._shares / (weights.sum() * self.seconds)
+        affinity: Floats = means / np.sqrt(max(cohesion, typical / 10) * self._cohesion)
+        return affinity
+
     @cached_property
     def affinity(self) -> Floats:
         """[groups, groups], with -inf on the diagonal."""

@@ -41,19 +41,40 @@ class Timeline:
     floor: int = 0
     labels: dict[int, int] = field(default_factory=dict)  # for the tracker's speakers
     last_label: int = 0
+    names: list[str] = field(default_factory=list)  # whose label numbers are -1, -2 and so on
     # For each piece that the tracker still holds, its frames in each row.
     shares: dict[int, dict[int, int]] = field(default_factory=dict)
     sent_as: dict[int, int] = field(default_factory=dict)  # its speaker, or 0 if that has changed
     retired: dict[int, int] = field(default_factory=dict)  # merged labels, until revised
 
     def merge(self, gone: int, kept: int) -> None:
-        """Two of the tracker's speakers were one person, who keeps the older label."""
+        """Two of the tracker's speakers were one person, who keeps a name or the older label."""
         numbers = sorted(self.labels.pop(s) for s in (gone, kept) if s in self.labels)
         if numbers:
             self.labels[kept] = numbers[0]
         if len(numbers) > 1:
-            self.retired[numbers[1]] = numbers[0]
-            self.floor = numbers[0] if self.floor == numbers[1] else self.floor
+            self._retire(numbers[1], numbers[0])
+
+    def name(self, names: Mapping[int, str]) -> None:
+        """These speakers are known people. Anyone else who had a name becomes a stranger."""
+        for speaker, name in self.named().items():
+            if names.get(speaker) != name:
+                self._retire(self.labels.pop(speaker), self._label(speaker))
+        for speaker, name in names.items():
+            self.names += [] if name in self.names else [name]
+            number = -1 - self.names.index(name)
+            # A name that was just taken away must first leave its old turns.
+            if self.labels.get(speaker) != number and number not in self.retired:
+                if speaker in self.labels:
+                    self._retire(self.labels[speaker], number)
+                self.labels[speaker] = number
+
+    def named(self) -> dict[int, str]:
+        return {speaker: self._text(n) for speaker, n in self.labels.items() if n < 0}
+
+    def speakers(self) -> dict[str, int]:
+        """The tracker's speaker for each label."""
+        return {self._text(number): speaker for speaker, number in self.labels.items()}
 
     def advance(
         self, spans: list[Span], until: int, verdicts: Mapping[int, Verdict]
@@ -111,17 +132,19 @@ class Timeline:
             if row not in still_open and 2 * frames > end - start:
                 self.turns[row, _LABEL] = changed[row] = self._label(speaker)
 
-        turns = [Relabel(turn=row + 1, speaker=label(n)) for row, n in sorted(changed.items())]
+        turns = [Relabel(turn=row + 1, speaker=self._text(n)) for row, n in sorted(changed.items())]
         return [self._event(Revision, turns=turns)] if turns else []
 
     def progress(self, speakers: Iterable[int]) -> Progress:
         numbers = sorted({self.labels[speaker] for speaker in speakers if speaker in self.labels})
-        speaking = [label(number) for number in numbers]
+        speaking = [self._text(number) for number in numbers]
         return self._event(Progress, time=seconds(self.watermark), speaking=speaking)
 
     def summary(self, duration_s: float) -> Summary:
         rows = self.turns[: self.count].tolist()
-        result = Result.of(((seconds(a), seconds(b), label(n)) for a, b, n in rows), duration_s)
+        result = Result.of(
+            ((seconds(a), seconds(b), self._text(n)) for a, b, n in rows), duration_s
+        )
         return self._event(Summary, **dict(result))
 
     def _label(self, speaker: int) -> int:
@@ -130,6 +153,13 @@ class Timeline:
             self.last_label += 1
             self.labels[speaker] = self.last_label
         return self.labels[speaker]
+
+    def _text(self, number: int) -> str:
+        return label(number) if number > 0 else self.names[-1 - number]
+
+    def _retire(self, gone: int, kept: int) -> None:
+        self.retired[gone] = kept
+        self.floor = kept if self.floor == gone else self.floor
 
     def _start_turn(self, number: int, now: int, verdict: Verdict) -> TurnStart:
         if self.count == len(self.turns):
@@ -140,7 +170,7 @@ class Timeline:
         return self._event(
             TurnStart,
             turn=self.count,
-            speaker=label(number),
+            speaker=self._text(number),
             start=seconds(now),
             confidence=round(verdict.confidence, 2),
         )
@@ -149,12 +179,16 @@ class Timeline:
         row, _ = self.talking.pop(number)
         start, end, _ = self.turns[row].tolist()
         return self._event(
-            TurnEnd, turn=row + 1, speaker=label(number), start=seconds(start), end=seconds(end)
+            TurnEnd,
+            turn=row + 1,
+            speaker=self._text(number),
+            start=seconds(start),
+            end=seconds(end),
         )
 
     def _pass_floor(self, number: int, now: int) -> Change:
-        previous, self.floor = label(self.floor) if self.floor else None, number
-        return self._event(Change, time=seconds(now), previous=previous, speaker=label(number))
+        previous, self.floor = self._text(self.floor) if self.floor else None, number
+        return self._event(Change, time=seconds(now), previous=previous, speaker=self._text(number))
 
     def _event(self, kind: type[E], **fields: Any) -> E:
         self.seq += 1

@@ -26,7 +26,8 @@ class Evidence:
     typical_similarity: float  # of one person's pieces, until the stream shows its own
     stranger_affinity: float  # speech under this with every speaker is held as a candidate
     distinct_affinity: float  # groups under this are two people. Higher finds more speakers.
-    doubt: float  # how far both fall when there is little speech. Higher names people later.
+    naming_affinity: float  # a speaker over this with a voiceprint is that person
+    doubt: float  # how far these move when there is little speech. Higher names people later.
     hint_weight: float  # what the segmenter's opinion is worth, in affinity over one second
 
     def weight(self, frames: int) -> float:
@@ -39,6 +40,10 @@ class VoiceModel(Protocol):
 
     @property
     def evidence(self) -> Evidence: ...
+
+    @property
+    def size(self) -> int:
+        """How many numbers make a voice."""
 
     def features(self, tape: Tape, start: int, end: int) -> Floats:
         """The features that `describe` reads. [frames, features]"""

@@ -31,6 +31,7 @@ class EmbeddingVoices:
         typical_similarity=0.72,
         stranger_affinity=0.72,
         distinct_affinity=0.76,
+        naming_affinity=0.66,
         doubt=0.26,
         hint_weight=0.06,
     )
@@ -38,7 +39,9 @@ class EmbeddingVoices:
     def __init__(self, path: Path) -> None:
         try:
             self._network = Network(path)
-            self.describe(np.ones((1, SHORTEST_FRAMES, MEL_BANDS), np.float32))
+            self.size: int = self.describe(
+                np.ones((1, SHORTEST_FRAMES, MEL_BANDS), np.float32)
+            ).size
         except Exception as error:  # ONNX Runtime's errors share no other base
             raise ModelError(f"{path} is not a speaker embedding network: {error}") from error
 

@@ -30,6 +30,7 @@ _HALF = len(_TWICE_OFF_DIAGONAL)
 
 
 class GaussianVoices:
+    size = 2 * _HALF
     evidence = Evidence(
         piece_frames=230,
         least_frames=120,
@@ -39,6 +40,7 @@ class GaussianVoices:
         typical_similarity=0.06,
         stranger_affinity=0.67,
         distinct_affinity=0.74,
+        naming_affinity=0.72,
         doubt=0.4,
         hint_weight=0.09,
     )

@@ -1,0 +1,163 @@
+"""Recognises one stream's phrases, in order, on a thread beside the one that feeds it."""
+
+import copy
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from threading import Condition, Thread
+from typing import TYPE_CHECKING, Self
+
+from diarist.arrays import Floats
+from diarist.captions.phraser import Phraser
+from diarist.captions.phrases import Phrase, frame, relabel
+from diarist.clock import SAMPLE_RATE
+from diarist.events import Revision, SpeakerEvent
+from diarist.options import Options
+from diarist.result import Caption
+
+if TYPE_CHECKING:
+    from diarist.captions.recogniser import Recogniser
+
+OnCaption = Callable[[Caption], None]
+
+INTERIM_FRAMES = 100  # between interim captions, each of which costs about as much as a final one
+REVISABLE = 200  # captions. An older one is not sent again: only its `turn` tells of a revision.
+
+
+@dataclass
+class CaptionState:
+    language: str | None  # as chosen
+    interim: bool
+    phraser: Phraser
+    usual_language: str | None = None
+    pending: list[Phrase] = field(default_factory=list)  # the first may be with the recogniser
+    next_id: int = 1
+    sent: list[Caption] = field(default_factory=list)
+    shown: Caption | None = None  # an interim caption that no final one has replaced
+    unread: list[Caption] = field(default_factory=list)  # where there is no callback
+
+    @classmethod
+    def start(cls, options: Options) -> Self:
+        return cls(options.fixed_language, options.interim, Phraser(frame(options.pause)))
+
+
+class Captioner:
+    """Its thread lives only while there is work, so an abandoned stream leaves none behind."""
+
+    def __init__(
+        self, recogniser: "Recogniser", state: CaptionState, on_caption: OnCaption | None
+    ) -> None:
+        self._recogniser, self._state = recogniser, state
+        self._deliver = on_caption or state.unread.append
+        self._changed, self._is_working = Condition(), False
+        self._draft: Phrase | None = None
+        self._drafted = 0
+        self._failure: Exception | None = None
+
+    def hear(self, block: Floats, events: Sequence[SpeakerEvent], last: bool) -> None:
+        state, phraser = self._state, self._state.phraser
+        with self._changed:
+            state.pending += phraser.hear(block, events, last)
+            for event in events:
+                if isinstance(event, Revision):
+                    self._revise(event)
+            self._draft = None
+            if state.interim and phraser.watermark - self._drafted >= INTERIM_FRAMES:
+                self._draft = phraser.so_far()
+            self._wake()
+
+    def hear_ending(self, block: Floats, events: Sequence[SpeakerEvent], until: int) -> None:
+        """Caption everything as if the stream ended so, and then ignore frames before `until`."""
+        with self._changed:
+            self._state.pending += copy.deepcopy(self._state.phraser).hear(block, events, True)
+            self._state.phraser.skip_to(until)
+            self._draft = None
+            self._wake()
+
+    def catch_up(self, backlog_s: float) -> list[Caption]:
+        """Wait until at most this much speech awaits the recogniser, and take what is unread."""
+
+        def is_near() -> bool:
+            samples = sum(len(phrase.pcm) for phrase in self._state.pending)
+            return samples <= backlog_s * SAMPLE_RATE
+
+        with self._changed:
+            self._wake()
+            self._changed.wait_for(
+                lambda: self._failure or (is_near() and (backlog_s or not self._is_working))
+            )
+            if self._failure:
+                raise self._failure
+            unread, self._state.unread[:] = self._state.unread[:], []
+        return unread
+
+    @property
+    def is_done(self) -> bool:
+        with self._changed:
+            return not (self._state.pending or self._state.phraser.holds)
+
+    @contextmanager
+    def paused(self) -> Iterator[None]:
+        """Meanwhile each phrase is either pending or delivered, and the state does not change."""
+        with self._changed:
+            yield
+
+    def _wake(self) -> None:
+        if (self._state.pending or self._draft) and not (self._is_working or self._failure):
+            self._is_working = True
+            Thread(target=self._work, name="diarist-captions", daemon=True).start()
+
+    def _work(self) -> None:
+        try:
+            while task := self._next_task():
+                self._recognise(*task)
+        except Exception as error:
+            with self._changed:
+                self._failure, self._is_working = error, False
+                self._changed.notify_all()
+
+    def _next_task(self) -> tuple[Phrase, bool] | None:
+        with self._changed:
+            draft, self._draft = self._draft, None
+            if self._state.pending:
+                return self._state.pending[0], True
+            if draft and self._recogniser.has_time:
+                self._drafted = draft.holds[-1].end
+                return draft, False
+            self._is_working = False
+            self._changed.notify_all()
+            return None
+
+    def _recognise(self, phrase: Phrase, final: bool) -> None:
+        state = self._state
+        language = state.language or (None if final else state.usual_language)
+        heard = self._recogniser.recognise(phrase.samples, language, state.usual_language)
+        with self._changed:
+            if final:
+                self._settle(phrase.captions(heard, state.next_id))
+            elif drafts := phrase.captions(heard, state.next_id, final=False):
+                state.shown = drafts[0]
+                self._deliver(state.shown)
+
+    def _settle(self, captions: list[Caption]) -> None:
+        """An id is spent even on a phrase with no words, so ids do not depend on timing."""
+        state = self._state
+        del state.pending[0]
+        state.next_id += len(captions) or 1
+        state.sent = [*state.sent, *captions][-REVISABLE:]
+        if captions:
+            state.usual_language = captions[0].language
+        elif state.shown:
+            captions = [state.shown.model_copy(update={"text": "", "words": [], "final": True})]
+        state.shown = None
+        for caption in captions:
+            self._deliver(caption)
+        self._changed.notify_all()
+
+    def _revise(self, revision: Revision) -> None:
+        state, speakers = self._state, revision.speakers()
+        relabel([hold for phrase in state.pending for hold in phrase.holds], revision)
+        for index, caption in enumerate(state.sent):
+            if (speaker := speakers.get(caption.turn, caption.speaker)) != caption.speaker:
+                state.sent[index] = caption.model_copy(update={"speaker": speaker})
+                self._deliver(state.sent[index])

@@ -1,0 +1,1 @@
+"""Names for known voices, from voiceprints that the caller keeps."""

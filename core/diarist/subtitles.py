@@ -1,0 +1,65 @@
+"""Cuts captions into cues that can be read in time."""
+
+import math
+import textwrap
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from diarist.result import Caption, Result
+
+LINE_CHARACTERS = 42  # what broadcasters allow
+SLACK_CHARACTERS = 10  # that two lines lose by breaking between words
+LONGEST_CUE_S = 7.0
+LEAST_CUE_S = 1.0  # if the next cue leaves room
+
+
+class Cue(NamedTuple):
+    start: float
+    end: float
+    speaker: str
+    lines: list[str]  # two at most, and the first starts with the speaker
+
+
+def cues(result: Result) -> list[Cue]:
+    """Without captions, each turn is a cue that only names its speaker."""
+    if not result.captions:
+        return [Cue(t.start, t.end, t.speaker, [t.speaker]) for t in result.one_at_a_time().turns]
+    cut = sorted(cue for caption in result.captions for cue in _cut(caption))
+    limits = [cue.start for cue in cut[1:]] + [math.inf]
+    return [
+        cue._replace(end=max(cue.end, min(cue.start + LEAST_CUE_S, limit)))
+        for cue, limit in zip(cut, limits, strict=False)
+    ]
+
+
+def _cut(caption: Caption) -> Iterator[Cue]:
+    """Into as few cues as fit, of about equal length."""
+    words, prefix, ends = caption.words, f"{caption.speaker}: ", [0]
+    for word in words:
+        found = caption.text.find(word.word, ends[-1], ends[-1] + len(word.word) + 2)
+        ends.append(max(found, ends[-1]) + len(word.word))
+
+    def cue(first: int, last: int) -> Cue:
+        lines = _wrap(prefix + caption.text[ends[first] : ends[last]].strip())
+        return Cue(words[first].start, words[last - 1].end, caption.speaker, lines)
+
+    room = max(2 * LINE_CHARACTERS - SLACK_CHARACTERS - len(prefix), SLACK_CHARACTERS)
+    count = math.ceil(max(ends[-1] / room, (caption.end - caption.start) / LONGEST_CUE_S, 1))
+    first = 0
+    while first < len(words):
+        last = first + 1
+        while last < min(len(words), first + room) and ends[last] - ends[first] < ends[-1] / count:
+            longer = cue(first, last + 1)
+            if len(longer.lines) > 2 or longer.end - longer.start > LONGEST_CUE_S:
+                break
+            last += 1
+        yield cue(first, last)
+        first = last
+
+
+def _wrap(text: str) -> list[str]:
+    """Two lines are made about equally long."""
+    even = min(LINE_CHARACTERS, len(text) // 2 + SLACK_CHARACTERS // 2)
+    lines = textwrap.wrap(text, LINE_CHARACTERS, break_on_hyphens=False)
+    evened = textwrap.wrap(text, even, break_on_hyphens=False, break_long_words=False)
+    return evened if len(evened) == len(lines) == 2 and max(map(len, evened)) <= even else lines
