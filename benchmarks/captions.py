@@ -8,7 +8,6 @@ from pathlib import Path
 
 import jiwer
 import numpy as np
-from faster_whisper import WhisperModel
 from scipy.optimize import linear_sum_assignment
 from whisper_normalizer.english import EnglishTextNormalizer
 
@@ -63,6 +62,8 @@ def _errors(truth: str, guess: str) -> int:
 
 
 def main() -> None:
+    from faster_whisper import WhisperModel  # noqa: PLC0415 - the measures above do without it
+
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("recording", type=Path)
     parser.add_argument("--voices", default="auto")

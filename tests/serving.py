@@ -100,7 +100,8 @@ def converse(server, query, *messages, **options):
                 socket.send(message)
         with contextlib.suppress(ConnectionClosed):
             while True:
-                events.append(parse(socket.recv(60)))
+                if (event := parse(socket.recv(60))).type != "checkpoint":  # they follow the clock
+                    events.append(event)
         return events, socket.close_code
 
 

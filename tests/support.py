@@ -1,8 +1,10 @@
 """Speech, and ways to bend it, for all the tests."""
 
+import ast
 import functools
 import io
 import os
+import re
 import shutil
 import socket
 import subprocess
@@ -16,6 +18,7 @@ import pytest
 import soundfile
 import soxr
 
+from benchmarks.captions import speaker_word_error
 from diarist import Diarizer, ModelError, Result
 from diarist.events import Summary
 from diarist.features.tape import Tape
@@ -26,6 +29,7 @@ RATE = 16_000
 ROOT = Path(__file__).parents[1]
 EXAMPLE = ROOT / "examples" / "conversation.flac"
 COMMAND = shutil.which("diarist", path=Path(sys.executable).parent)
+THREE_LINES_S = 15.1  # of the example, in which each of its people speaks once
 SEGMENTERS = ["bic", "kcd", "neural"]
 
 
@@ -46,6 +50,28 @@ def diarizer(segmenter="bic", voices="gaussian", **options):
         return Diarizer(segmenter=segmenter, voices=voices, **options)
     except ModelError as error:
         unavailable(str(error))
+
+
+def captioner(**options):
+    """The best stages, with a recogniser."""
+    engine = diarizer("neural", "embedding", captions=True, **options)
+    return engine if engine.captions else unavailable(engine.advice)
+
+
+def program(name, *places):
+    path = os.pathsep.join([*map(str, places), os.environ["PATH"], "/usr/sbin"])
+    return shutil.which(name, path=path) or unavailable(f"{name} is not installed")
+
+
+def script(lines=None):
+    """Who says what in the example."""
+    source = (EXAMPLE.parent / "make_conversation.py").read_text("utf-8")
+    return ast.literal_eval(re.search(r"SCRIPT = (\[.*?\n\])", source, re.DOTALL)[1])[:lines]
+
+
+def misheard(said, lines=None):
+    """The speaker-attributed word error of (speaker, text) pairs, on the example's first lines."""
+    return speaker_word_error(script(lines), list(said))
 
 
 @functools.cache

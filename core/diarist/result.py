@@ -87,6 +87,15 @@ class Result(Frozen):
             totals[turn.speaker] += turn.end - turn.start
         return totals
 
+    def overlaps(self) -> list[tuple[float, float]]:
+        """The (start, end) of each stretch in which several people talk."""
+        shared, free = [], 0.0
+        for turn in self.turns:
+            if turn.start < free:
+                shared.append((turn.start, min(turn.end, free), ""))
+            free = max(free, turn.end)
+        return [(turn.start, turn.end) for turn in Result.of(shared, self.duration).turns]
+
     def one_at_a_time(self) -> "Result":
         """Without overlap: whoever has the floor keeps it until their turn ends."""
         turns, free = [], 0.0

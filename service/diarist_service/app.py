@@ -7,8 +7,9 @@ from contextlib import asynccontextmanager
 from fastapi import FastAPI
 from fastapi.middleware.cors import CORSMiddleware
 
-from diarist_service import errors, logs, operations
+from diarist_service import errors, logs, operations, page
 from diarist_service.batch import routes as batch
+from diarist_service.deepgram import routes as deepgram
 from diarist_service.guard import Guard, trusted_origins
 from diarist_service.jobs import routes as jobs
 from diarist_service.keys import SHORT_KEY
@@ -28,6 +29,7 @@ of `POST /v1/diarize` in its query, audio in binary frames, and then `{"type":"e
 def create_app(settings: Settings | None = None) -> FastAPI:
     """Loads the models, so the service is ready as soon as it listens."""
     settings = settings or Settings.load()
+    settings.check_guarded()
     service = Service(settings)
     default = service.default
     log.info("Models", extra={"segmenter": default.segmenter, "voices": default.voices})
@@ -39,6 +41,7 @@ def create_app(settings: Settings | None = None) -> FastAPI:
     @asynccontextmanager
     async def lifespan(_app: FastAPI) -> AsyncIterator[None]:
         with service.running():
+            service.drain.install()
             yield
 
     app = FastAPI(
@@ -51,7 +54,7 @@ def create_app(settings: Settings | None = None) -> FastAPI:
         redoc_url=None,
     )
     app.state.service = service
-    for routes in (batch, jobs, live, operations):
+    for routes in (batch, jobs, live, deepgram, operations, page):
         app.include_router(routes.router)
     errors.install(app)
     app.add_middleware(

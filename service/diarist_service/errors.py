@@ -61,6 +61,23 @@ class FullError(ServiceError):
     close_code, retry_after_s = status.WS_1013_TRY_AGAIN_LATER, 10
 
 
+class NotResumableError(ServiceError):
+    code, http_status = "not_resumable", 410
+
+
+class UnavailableError(ServiceError):
+    code, http_status = "unavailable", 503
+    close_code, retry_after_s = status.WS_1013_TRY_AGAIN_LATER, 2
+
+
+class RestartError(ServiceError):
+    code, http_status = "restarting", 503
+    close_code, retry_after_s = status.WS_1012_SERVICE_RESTART, 0
+
+    def __init__(self) -> None:
+        super().__init__("the service is stopping or restarting")
+
+
 class InternalError(ServiceError):
     code, http_status = "internal", 500
     close_code = status.WS_1011_INTERNAL_ERROR
@@ -101,17 +118,24 @@ def close_code(error: DiaristError) -> int:
     return error.close_code if isinstance(error, ServiceError) else ServiceError.close_code
 
 
+def http_status(error: DiaristError) -> int:
+    others = 413 if isinstance(error, TooLongError) else 422
+    return error.http_status if isinstance(error, ServiceError) else others
+
+
 def as_response(error: DiaristError) -> JSONResponse:
-    event, headers = as_event(error), {}
-    if event.retry_after:
-        headers["Retry-After"] = str(event.retry_after)
+    return JSONResponse(as_event(error).model_dump(), http_status(error), headers(error))
+
+
+def headers(error: DiaristError) -> dict[str, str]:
+    headers = {}
+    if retry_after := as_event(error).retry_after:
+        headers["Retry-After"] = str(retry_after)
     if isinstance(error, UnauthorizedError):
         headers["WWW-Authenticate"] = "Bearer"
     if isinstance(error, TooLargeError | IdleError):
         headers["Connection"] = "close"  # or the rest of the body would still have to be read
-    others = 413 if isinstance(error, TooLongError) else 422
-    http_status = error.http_status if isinstance(error, ServiceError) else others
-    return JSONResponse(event.model_dump(), http_status, headers)
+    return headers
 
 
 DOCUMENTED: dict[int | str, dict[str, Any]] = {

@@ -25,7 +25,9 @@ class Guard:
         self._any_host = not self._hosts and bool(settings.api_keys or settings.proxy_authenticates)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        refusal = scope["type"] != "lifespan" and self._refusal(Headers(scope=scope))
+        # A probe knows a machine only by its address, and learns nothing but that it is up.
+        is_open = scope["type"] == "lifespan" or scope["path"] == "/health"
+        refusal = not is_open and self._refusal(Headers(scope=scope))
         await (as_response(ForbiddenError(refusal)) if refusal else self._app)(scope, receive, send)
 
     def _refusal(self, headers: Headers) -> str | None:

@@ -15,6 +15,7 @@ SHORT_KEY = 16  # characters
 # A token is signed with its key, and an owner is named after it. Stretching makes it slow to
 # guess a weak key from either.
 STRETCH_ROUNDS = 50_000
+_SCHEMES = ("bearer", "token")
 
 
 @dataclass(frozen=True)
@@ -67,8 +68,16 @@ class Keys:
         )
 
 
+def offered_scheme(connection: HTTPConnection) -> str | None:
+    """A browser cannot set a WebSocket's headers, so it may offer the subprotocols `token, KEY`."""
+    offered = connection.scope.get("subprotocols") or [""]
+    return offered[0] if offered[0].lower() in _SCHEMES else None
+
+
 def _presented(connection: HTTPConnection) -> str:
     scheme, _, secret = connection.headers.get("authorization", "").partition(" ")
-    if scheme.lower() in ("bearer", "token"):
+    if scheme.lower() in _SCHEMES:
         return secret.strip()
+    if offered_scheme(connection):
+        return "".join(connection.scope["subprotocols"][1:2])
     return connection.headers.get("x-api-key", "")

@@ -28,6 +28,7 @@ LAG = Histogram(
     buckets=(0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10),
 )
 STREAMS_ENDED = Counter("diarist_streams_ended", "Streams, by how they ended.", ["outcome"])
+CHECKPOINTS = Counter("diarist_checkpoints", "Kept, failed, or resumed from.", ["outcome"])
 JOBS_ENDED = Counter("diarist_jobs_ended", "Jobs, by how they ended.", ["outcome"])
 
 _GAUGES = {

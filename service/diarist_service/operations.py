@@ -1,5 +1,6 @@
 """Health, metrics and tokens."""
 
+from contextlib import suppress
 from importlib.metadata import version
 from typing import Literal
 
@@ -9,6 +10,7 @@ from prometheus_client import CONTENT_TYPE_LATEST
 
 from diarist.result import Frozen
 from diarist_service import metrics
+from diarist_service.errors import UnavailableError
 from diarist_service.service import KeyHolder, Shared
 
 VERSION = version("diarist")
@@ -36,7 +38,8 @@ class Token(Frozen):
 
 @router.get("/health")
 async def health(service: Shared) -> Health:
-    """Answers once the models are loaded."""
+    """Answers once the models are loaded, and is 503 while the service drains."""
+    service.drain.check()
     default = service.default
     return Health(
         segmenter=default.segmenter,
@@ -49,13 +52,11 @@ async def health(service: Shared) -> Health:
 
 @router.get("/metrics", response_class=PlainTextResponse)
 def prometheus(service: Shared, _caller: KeyHolder) -> Response:
-    level, jobs = service.admission.level(), service.queue.records.counts()
-    text = metrics.exposition(
-        streams=level.streams,
-        stream_load=level.load,
-        jobs_queued=jobs["queued"],
-        jobs_running=jobs["running"],
-    )
+    level, jobs = service.admission.level(), {}
+    with suppress(UnavailableError):  # streams do not need the database
+        counts = service.queue.records.counts()
+        jobs = {f"jobs_{status}": counts[status] for status in ("queued", "running")}
+    text = metrics.exposition(streams=level.streams, stream_load=level.load, **jobs)
     return Response(text, media_type=CONTENT_TYPE_LATEST)
 
 

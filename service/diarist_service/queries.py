@@ -6,7 +6,7 @@ from typing import Any, Self
 from pydantic import model_validator
 
 from diarist import Diarizer, Options
-from diarist.options import AudioFormat, Channels, Checked, Encoding, SampleRate
+from diarist.options import AudioFormat, Channels, Checked, Encoding, Language, SampleRate
 
 
 class Lenient(Checked):
@@ -20,6 +20,8 @@ class Lenient(Checked):
 
 
 class AudioQuery(Options, Lenient):
+    language: Language | None = None  # type: ignore[assignment]
+    """Of the captions, such as `en` or `de`, or `auto`. By default it is the service's."""
     sample_rate: SampleRate | None = None
     """Only for raw PCM, which has no header to say it."""
     channels: Channels | None = None
@@ -29,7 +31,7 @@ class AudioQuery(Options, Lenient):
 
     @model_validator(mode="after")
     def _rate_is_known(self) -> Self:
-        if not self.sample_rate and (given := self._given(AudioFormat)):
+        if not self.sample_rate and (given := self.given(AudioFormat)):
             raise ValueError(
                 f"{' and '.join(given)}: raw PCM also needs sample_rate; it is never guessed"
             )
@@ -37,14 +39,17 @@ class AudioQuery(Options, Lenient):
 
     @property
     def raw(self) -> AudioFormat | None:
-        return AudioFormat.parse(**self._given(AudioFormat)) if self.sample_rate else None
-
-    @property
-    def options(self) -> dict[str, Any]:
-        return self._given(Options)
+        return AudioFormat.parse(**self.given(AudioFormat)) if self.sample_rate else None
 
     def diarizer(self, default: Diarizer) -> Diarizer:
-        return default.with_options(**self.options)
+        return default.with_options(**self.given(Options))
 
-    def _given(self, model: type[Checked]) -> dict[str, Any]:
-        return {name: v for name, v in self if name in model.model_fields and v is not None}
+    def pinned(self, default: Diarizer) -> Self:
+        """With the service's defaults decided, so any worker at any time gives the same result."""
+        return self.model_copy(update=self.diarizer(default).options.model_dump(exclude_none=True))
+
+    def given(self, model: type[Checked]) -> dict[str, Any]:
+        """The options of `model` that the request chose."""
+        return self.model_dump(
+            include=set(model.model_fields), exclude_none=True, exclude_unset=True
+        )

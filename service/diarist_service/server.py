@@ -1,4 +1,4 @@
-"""Runs the application on uvicorn."""
+"""Runs the application on uvicorn, or a worker of a cluster."""
 
 import os
 import signal
@@ -9,6 +9,7 @@ from collections.abc import Mapping
 import uvicorn
 from fastapi import FastAPI
 
+from diarist import OptionError
 from diarist_service import logs
 from diarist_service.app import create_app
 from diarist_service.service import RUN_DIR, Service
@@ -21,9 +22,8 @@ PONG_TIMEOUT_S = 120
 
 def serve(given: Mapping[str, object]) -> None:
     """`given` are settings that override the environment's, unless they are None."""
-    os.environ.update({f"DIARIST_{k.upper()}": str(v) for k, v in given.items() if v is not None})
-    settings = Settings.load()
-    logs.configure(settings.log_format)
+    settings = _set_up(given)
+    settings.check_guarded()
     # Any download, migration or error happens here, once, and not in each worker.
     Service(settings)
     # Uvicorn raises the signal again once it has stopped, which would skip the clearing up.
@@ -38,6 +38,7 @@ def serve(given: Mapping[str, object]) -> None:
             host=settings.host,
             port=settings.port,
             workers=settings.workers,
+            timeout_graceful_shutdown=int(settings.drain_seconds) + 1,  # for uploads in progress
             log_config=None,
             access_log=False,
             ws_max_size=LARGEST_FRAME_BYTES,
@@ -46,7 +47,28 @@ def serve(given: Mapping[str, object]) -> None:
         )
 
 
-def _logged_app() -> FastAPI:
+def work(given: Mapping[str, object]) -> None:
+    """Do the jobs of a cluster."""
+    settings = _set_up(given)
+    if not settings.redis_url or not settings.job_workers:
+        raise OptionError(
+            "a worker needs DIARIST_REDIS_URL, and DIARIST_JOB_WORKERS above 0. "
+            "On one machine, `diarist serve` does the jobs itself"
+        )
+    service = Service(settings)
+    service.workers.warm_up()
+    try:
+        service.queue.serve()
+    finally:
+        service.workers.close()
+
+
+def _set_up(given: Mapping[str, object]) -> Settings:
+    os.environ.update({f"DIARIST_{k.upper()}": str(v) for k, v in given.items() if v is not None})
     settings = Settings.load()
     logs.configure(settings.log_format)
-    return create_app(settings)
+    return settings
+
+
+def _logged_app() -> FastAPI:
+    return create_app(_set_up({}))

@@ -1,5 +1,6 @@
 """All that one process's requests share, and the dependencies that hand it to them."""
 
+import functools
 import logging
 import os
 import tempfile
@@ -14,41 +15,42 @@ from fastapi import Depends
 from fastapi.security import HTTPBearer
 from starlette.requests import HTTPConnection
 
-from diarist import OptionError
-from diarist_service import database
+from diarist import DiaristError, OptionError
+from diarist.models import store, whisper
 from diarist_service.batch.uploads import Uploads
 from diarist_service.batch.workers import Workers
 from diarist_service.errors import ForbiddenError
 from diarist_service.jobs.queue import Queue
-from diarist_service.jobs.records import Records
-from diarist_service.jobs.shelf import Shelf
 from diarist_service.keys import Caller, Keys
 from diarist_service.live.admission import Admission
+from diarist_service.live.draining import Drain
+from diarist_service.resume.stores import open_store
 from diarist_service.settings import Settings
 
 log = logging.getLogger(__name__)
 
 # The server names a folder here that its worker processes share for as long as it runs.
 RUN_DIR = "DIARIST_RUN_DIR"
-CHORE_S = 1.0
+CHORE_S, SLOW_CHORE_S = 1.0, 600.0
 
 
 class Service:
     def __init__(self, settings: Settings) -> None:
         self.settings, self.keys = settings, Keys(settings)
         self.default = settings.diarizer()
+        if settings.recogniser:  # one that is named must be had, like any other model
+            whisper.prepare(settings.recogniser, settings.model_dir, store.PATIENCE_S)
         self.uploads, self.workers = Uploads(settings), Workers(settings)
         self.upload_turns = CapacityLimiter(settings.upload_workers)
         try:
-            for folder in (settings.data_dir, self.uploads.folder, settings.data_dir / "audio"):
+            for folder in (settings.data_dir, self.uploads.folder):
                 folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-            engine = database.connect(settings)
+            self.queue, self.checkpoints = Queue(settings, self.workers), open_store(settings)
         except OSError as error:
             raise OptionError(
-                f"cannot use {settings.data_dir} as DIARIST_DATA_DIR: {error.strerror}"
+                f"cannot store data in {error.filename} (DIARIST_DATA_DIR): {error.strerror}"
             ) from error
-        records = Records(engine, settings.retention_hours * 3600)
-        self.queue = Queue(settings, records, Shelf(settings.data_dir / "audio"), self.workers)
+        self.drain = Drain(settings.drain_seconds)
         self.admission: Admission
 
     @contextmanager
@@ -60,32 +62,32 @@ class Service:
             self.workers.warm_up()
             stack.callback(self.workers.close)
             stopping = Event()
-
-            def work() -> None:
-                while self.queue.work_one(stopping):
-                    pass
-
-            working = [(work, self.queue.arrival)] * self.settings.job_workers
-            for chore, bell in [(self._sweep, stopping), *working]:
-                thread = Thread(target=_repeat, args=(chore, bell, stopping), daemon=True)
+            sweeps = self.uploads.sweep, self.checkpoints.sweep, self.queue.sweep
+            chores: list[tuple[Callable[[], None], Event, float]] = [
+                (sweep, stopping, CHORE_S) for sweep in sweeps
+            ]
+            chores.append((self.queue.sweep_shelf, stopping, SLOW_CHORE_S))
+            if not self.queue.broker:
+                work = functools.partial(self.queue.work_off, stopping)
+                chores += [(work, self.queue.arrival, CHORE_S)] * self.settings.job_workers
+            for chore in chores:
+                thread = Thread(target=_repeat, args=(*chore, stopping), daemon=True)
                 thread.start()
                 stack.callback(thread.join)
             stack.callback(self.queue.arrival.set)
             stack.callback(stopping.set)
             yield
 
-    def _sweep(self) -> None:
-        self.uploads.sweep()
-        self.queue.sweep()
 
-
-def _repeat(chore: Callable[[], None], bell: Event, stopping: Event) -> None:
+def _repeat(chore: Callable[[], None], bell: Event, every_s: float, stopping: Event) -> None:
     while not stopping.is_set():
         try:
             chore()
+        except DiaristError as error:
+            log.warning("Background work must wait", extra={"cause": str(error)})
         except Exception:
             log.exception("Background work failed, and will be tried again")
-        if bell.wait(CHORE_S) and not stopping.is_set():
+        if bell.wait(every_s) and not stopping.is_set():
             bell.clear()
 
 

@@ -2,6 +2,7 @@
 
 import ipaddress
 import re
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Annotated, Literal, Self
 
@@ -19,7 +20,7 @@ from pydantic import (
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 from diarist import Diarizer, OptionError
-from diarist.options import Latency, SegmenterChoice, VoicesChoice, explain
+from diarist.options import Language, Latency, SegmenterChoice, VoicesChoice, explain
 
 
 def _items(value: object) -> object:
@@ -53,6 +54,7 @@ class Settings(BaseSettings):
     port: int = Field(8000, ge=0, le=65_535)
     workers: PositiveInt = 1
     model_dir: Folder | None = None
+    recogniser: str | None = None
     data_dir: Folder = Field(default_factory=lambda: user_data_path("diarist"))
     log_format: Literal["auto", "json", "text"] = "auto"
 
@@ -60,6 +62,7 @@ class Settings(BaseSettings):
     segmenter: SegmenterChoice = "auto"
     voices: VoicesChoice = "auto"
     latency: Latency | None = None
+    language: Language = "auto"
 
     api_keys: Annotated[list[SecretStr], NoDecode, BeforeValidator(_items)] = []
     proxy_authenticates: bool = False
@@ -77,14 +80,36 @@ class Settings(BaseSettings):
     job_workers: int = Field(1, ge=0)
     retention_hours: PositiveFloat = 168
 
+    checkpoint_seconds: PositiveFloat = 10
+    resume_seconds: PositiveFloat = 120
+    drain_seconds: float = Field(20, ge=0)
+
+    # For several machines. They may hold passwords.
+    database_url: SecretStr | None = None
+    redis_url: SecretStr | None = None
+    storage_url: SecretStr | None = None
+
     @model_validator(mode="after")
-    def _is_guarded(self) -> Self:
+    def _cluster_is_whole(self) -> Self:
+        """With any one missing, jobs would be lost between the machines."""
+        urls = {"DATABASE": self.database_url, "REDIS": self.redis_url, "STORAGE": self.storage_url}
+        missing = [f"DIARIST_{name}_URL" for name, url in urls.items() if not url]
+        if 0 < len(missing) < len(urls):
+            raise ValueError(f"several machines also need {' and '.join(missing)}")
+        for name, scheme in (("DATABASE", r"postgres(ql)?(\+\w+)?"), ("REDIS", "rediss?")):
+            if (url := urls[name]) and not re.match(f"{scheme}://", url.get_secret_value()):
+                example = "postgresql" if name == "DATABASE" else "redis"
+                raise ValueError(f"DIARIST_{name}_URL must start with {example}://")
+        if not missing and not all(map(find_spec, ("celery", "psycopg", "redis"))):
+            raise ValueError("several machines need the `cluster` extra: pip install '.[cluster]'")
+        return self
+
+    def check_guarded(self) -> None:
         if not (is_loopback(self.host) or self.api_keys or self.proxy_authenticates):
-            raise ValueError(
+            raise OptionError(
                 f"on {self.host!r}, anyone who can reach this machine could use the service. Set "
                 "DIARIST_API_KEYS, or DIARIST_PROXY_AUTHENTICATES=true if a proxy checks callers"
             )
-        return self
 
     @classmethod
     def load(cls) -> Self:
@@ -98,6 +123,8 @@ class Settings(BaseSettings):
         """What a request gets if it chooses nothing."""
         return Diarizer(
             model_dir=self.model_dir,
+            recogniser=self.recogniser,
+            language=self.language,
             segmenter=self.segmenter,
             voices=self.voices,
             latency=self.latency,

@@ -1,8 +1,14 @@
 import csv
 import io
+import itertools
 import json
+import re
 
-from diarist import Result
+from hypothesis import given
+from hypothesis import strategies as st
+
+from diarist import Caption, Result, Word
+from diarist.subtitles import cues
 from diarist.writers import write
 from tests.support import result
 
@@ -25,3 +31,43 @@ def test_subtitles_show_one_speaker_at_a_time():
         "1\n00:00:00,500 --> 00:00:04,000\nS1\n\n2\n00:00:04,000 --> 01:01:01,250\nS2\n\n"
     )
     assert write(TALK, "vtt").startswith("WEBVTT\n\n00:00:00.500 --> 00:00:04.000\n<v S1>S1\n\n")
+
+
+def captioned(speaker, text, joiner=" "):
+    parts = text.split() if joiner else list(text)
+    words = [Word(word=w, start=n / 3, end=(n + 1) / 3, confidence=1) for n, w in enumerate(parts)]
+    span = {"speaker": speaker, "start": 0, "end": words[-1].end}
+    caption = Caption(
+        id=1, turn=1, text=text, words=words, final=True, language="en", pause=True, **span
+    )
+    return result((0, words[-1].end, speaker)).model_copy(update={"captions": [caption]})
+
+
+@given(st.lists(st.text("abcé", min_size=1, max_size=14), min_size=1, max_size=60))
+def test_cues_are_short_name_the_speaker_and_lose_no_word(words):
+    cut = cues(captioned("Chair", " ".join(words)))
+    assert all(len(cue.lines) <= 2 and max(map(len, cue.lines)) <= 42 for cue in cut)
+    assert all(cue.end - cue.start <= 7 for cue in cut)
+    assert all(a.end <= b.start for a, b in itertools.pairwise(cut))
+    texts = [" ".join(cue.lines).split() for cue in cut]
+    assert {text[0] for text in texts} == {"Chair:"}
+    assert [word for text in texts for word in text[1:]] == words
+
+
+def test_a_script_without_spaces_gets_none():
+    lines = [line for cue in cues(captioned("S1", "花园" * 30, "")) for line in cue.lines]
+    assert "".join(lines).replace("S1:", "").replace(" ", "") == "花园" * 30
+    assert not any(" " in line.removeprefix("S1: ") for line in lines)
+
+
+def test_names_and_words_stay_text():
+    hostile = captioned("=A1<b>", "-2 {\\an8} --> <i>so</i> & so")
+    assert list(csv.reader(io.StringIO(write(hostile, "csv"))))[1][::3] == [
+        "'=A1<b>",
+        "'-2 {\\an8} --> <i>so</i> & so",
+    ]
+    for subtitles in (write(hostile, "srt"), write(hostile, "vtt")):
+        assert subtitles.count("-->") == 1
+        assert not re.search("<[/bi]", subtitles)
+    assert "{\\" not in write(hostile, "srt")
+    assert "=A1<b>: -2 {\\an8} --> <i>so</i> & so" in write(hostile, "srt").replace("\u2060", "")

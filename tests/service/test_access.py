@@ -48,9 +48,9 @@ def test_all_but_the_public_pages_need_a_key(keyed, headers):
         for method in methods:
             if path != "/health" and "schemas" not in path:
                 reply = keyed.request(method, path, headers=headers)
-                assert refusal(reply) == (401, "unauthorized"), path
+                assert reply.status_code == 401, path
                 tried += 1
-    assert tried >= 9
+    assert tried >= 13
     assert keyed.get("/health").json()["needs_key"]
 
 

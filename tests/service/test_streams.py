@@ -19,6 +19,7 @@ from tests.support import (
     run,
     s16,
     speech,
+    wav,
     without_models,
 )
 
@@ -118,7 +119,9 @@ def test_a_client_that_floods_and_never_reads_meets_back_pressure_and_delays_nob
         ("latency=99", END, "bad_option", "latency='99'"),
         ("segmenter=glr", END, "bad_option", "segmenter='glr'"),
         ("model_dir=x", END, "bad_option", "no option 'model_dir'"),
-        ("captions=true", END, "bad_option", "captions"),
+        ("captions=true&language=xx", END, "bad_option", "language='xx'"),
+        ("resumable=true", END, "bad_option", "raw PCM"),
+        ("resume=guess", END, "not_resumable", "checkpoint"),
         ("sample_rate=16000", "hello", "bad_frame", "'hello'"),
         ("", '{"type":"stop"}', "bad_frame", "stop"),
         ("sample_rate=16000", encode(speech(1), "wav", "pcm_s16le"), "bad_audio", "WAV header"),
@@ -146,6 +149,8 @@ def test_with_no_models_it_serves_offline_and_says_how_to_do_better(tmp_path):
     with serving(tmp_path, "--workers=2", **without_models(tmp_path)) as bare:
         (ready, *events), _ = converse(bare, "sample_rate=16000", s16(speech()), END)
         (refusal,), _ = converse(bare, "segmenter=neural", END)
+        (wordless, *labels), _ = converse(bare, "sample_rate=16000&captions=1", s16(speech()), END)
+        upload = bare.post("/v1/diarize?captions=true", content=wav(speech(5))).json()
         health = bare.get("/health").json()
     assert (ready.segmenter, ready.voices, ready.latency) == ("bic", "gaussian", 3)
     assert "diarist models" in ready.advice
@@ -153,3 +158,7 @@ def test_with_no_models_it_serves_offline_and_says_how_to_do_better(tmp_path):
     assert ready.advice in [line["event"] for line in bare.logged()]
     assert len(events[-1].speakers) == 3
     assert refusal.code == "model_unavailable"
+    assert (wordless.captions, labels) == (False, events)
+    assert "DIARIST_RECOGNISER" in wordless.advice
+    assert (upload["captions"], upload["speakers"]) == ([], ["S1"])
+    assert "DIARIST_RECOGNISER" in upload["advice"]

@@ -6,12 +6,14 @@ from typing import Annotated
 import typer
 
 from diarist_clients.command.diarize import diarize
+from diarist_clients.command.mic import mic
 from diarist_clients.command.models import models
+from diarist_clients.command.names import enroll
 from diarist_clients.command.score import score
-from diarist_clients.command.serve import serve
+from diarist_clients.command.serve import serve, worker
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
-for command in (serve, diarize, models, score):
+for command in (serve, mic, diarize, enroll, models, score, worker):
     app.command()(command)
 
 

@@ -11,7 +11,7 @@ from diarist import AudioError, Diarizer, OptionError, Result, writers
 from diarist.features.sets import FeatureSet
 from diarist.options import SegmenterChoice, VoicesChoice
 from diarist.transcript import as_first_sent
-from diarist_clients.command import terminal
+from diarist_clients.command import names, terminal
 
 
 def diarize(
@@ -28,6 +28,9 @@ def diarize(
     speakers: Annotated[int | None, typer.Option(help="How many people talk.")] = None,
     max_speakers: Annotated[int | None, typer.Option(help="At most this many.")] = None,
     kcd_features: Annotated[FeatureSet | None, typer.Option(help="What kcd compares.")] = None,
+    captions: Annotated[bool, typer.Option("--captions", help="Add the words.")] = False,
+    language: Annotated[str, typer.Option(help="Of the captions, such as en.")] = "auto",
+    name: names.NameOption = None,
     per_channel: Annotated[
         bool, typer.Option("--per-channel", help="A call with one party on each channel.")
     ] = False,
@@ -53,8 +56,12 @@ def diarize(
         latency=latency,
         speakers=speakers,
         max_speakers=max_speakers,
+        captions=captions,
+        language=language,
+        interim=False,
         **given,
     )
+    people = names.read(name)
     if diarizer.advice:
         terminal.remark(f"Using {diarizer.segmenter} + {diarizer.voices}. {diarizer.advice}")
 
@@ -63,9 +70,13 @@ def diarize(
         try:
             with terminal.progress_bar(file.name) as on_progress:
                 if live:
-                    result = as_first_sent(diarizer.events(file, on_progress))
+                    result = as_first_sent(
+                        diarizer.events(file, on_progress, names=people), captions
+                    )
                 else:
-                    result = diarizer.diarize(file, threads, on_progress, per_channel=per_channel)
+                    result = diarizer.diarize(
+                        file, threads, on_progress, names=people, per_channel=per_channel
+                    )
             result = result.one_at_a_time() if one_at_a_time else result
             _deliver(file, result, output_format, output_dir)
         except BrokenPipeError:

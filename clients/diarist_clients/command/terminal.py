@@ -39,28 +39,51 @@ def progress_bar(name: str) -> Iterator["OnProgress"]:
         yield lambda done_s, total_s: progress.update(task, completed=done_s, total=total_s)
 
 
+class Colours(dict[str, str]):
+    """For each speaker, in order of appearance."""
+
+    def __missing__(self, speaker: str) -> str:
+        return self.setdefault(speaker, COLOURS[len(self) % len(COLOURS)])
+
+
+def line(start_s: float, speaker: str, said: Text, colours: Colours) -> Text:
+    said.stylize_before(colours[speaker])
+    name = speaker, f"bold {colours[speaker]}"
+    return Text.assemble((f"{clock(start_s):>7}  ", "dim"), name, "  ", said)
+
+
 def show(name: str, result: Result) -> None:
-    """Every turn, then a lane for each speaker."""
+    """Every caption or turn, then a lane for each speaker."""
     count = len(result.speakers)
-    summary = f"{_clock(result.duration)}, {count or 'no'} speaker{'s' * (count != 1)}"
+    summary = f"{clock(result.duration)}, {count or 'no'} speaker{'s' * (count != 1)}"
     out.print(Text.assemble((name, "bold"), f"  {summary}"), soft_wrap=True)
     if not count:
         return
-    colours = {speaker: COLOURS[n % len(COLOURS)] for n, speaker in enumerate(result.speakers)}
-    width = len(_clock(result.duration))
-    lines = Text("\n")
-    for turn in result.turns:
-        lines.append(f"{_clock(turn.start):>{width}} - {_clock(turn.end):>{width}}  ")
-        lines.append(f"{turn.speaker}\n", colours[turn.speaker])
-    out.print(lines, soft_wrap=True)
+    colours, width = Colours(), len(clock(result.duration))
+    lines = [line(c.start, c.speaker, Text(c.text), colours) for c in result.captions or ()] or [
+        Text.assemble(
+            f"{clock(turn.start):>{width}} - {clock(turn.end):>{width}}  ",
+            (turn.speaker, colours[turn.speaker]),
+        )
+        for turn in result.turns
+    ]
+    out.print(Text("\n").join([Text(), *lines]), soft_wrap=True)
+    show_talk_time(result, colours)
 
+
+def show_talk_time(result: Result, colours: Colours) -> None:
+    out.print()
+    if not result.speakers:
+        out.print("Nobody spoke.")
+        return
+    width = len(clock(result.duration))
     cells = max(10, min(out.width, 120) - max(map(len, result.speakers)) - width - 9)
     talk = result.talk_time()
     lanes = Table.grid(padding=(0, 1))
     for speaker, seconds in talk.items():
         lane = Text(_lane(result, speaker, cells), colours[speaker])
         lane.highlight_regex(f"{SHADES[0]}+", "dim default")
-        share = f"{_clock(seconds):>{width}} {seconds / sum(talk.values()):4.0%}"
+        share = f"{clock(seconds):>{width}} {seconds / sum(talk.values()):4.0%}"
         lanes.add_row(Text(speaker, colours[speaker]), lane, share)
     out.print(lanes)
 
@@ -77,7 +100,7 @@ def _lane(result: Result, speaker: str, cells: int) -> str:
     return "".join(shades[min(top, int(share * top + 0.9))] for share in filled)
 
 
-def _clock(time_s: float) -> str:
+def clock(time_s: float) -> str:
     minutes, tenths = divmod(round(time_s * 10), 600)
     hours = f"{minutes // 60}:{minutes % 60:02}" if minutes >= 60 else minutes
     return f"{hours}:{tenths / 10:04.1f}"

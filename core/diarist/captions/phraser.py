@@ -45,7 +45,7 @@ class Phraser:
         self.audio = np.concatenate((self.audio, block))
         for event in events:
             self._follow(event)
-        phrases = []
+        phrases: list[Phrase] = []
         while cut := self._next_cut(last):
             phrases += self._phrase(*cut)
             self.skip_to(cut[0])

@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 
 # With no hurry, a phrase runs over short pauses, since context helps the recogniser.
 PAUSE_FRAMES = 100
-LONGEST_FRAMES = 1500
+LONGEST_FRAMES, LEAST_REST_FRAMES = 1500, 200
 BLOCK_FRAMES = 1000
 LANGUAGE_VOTERS = 3  # the longest phrases, which tell the recording's usual language
 _LOUDEST = float(np.finfo(np.float16).max)
@@ -120,8 +120,9 @@ def _cuts(result: Result, sound: Soundtrack, channel: int) -> Iterator[_Cut]:
         while start < end:
             done = end
             if end - start > LONGEST_FRAMES:
-                first, last = start + LONGEST_FRAMES // 2, min(start + LONGEST_FRAMES, end - 200)
-                done = first + phrases.quietest(sound.read(channel, first, last))[0]
+                early = start + LONGEST_FRAMES // 2
+                late = min(start + LONGEST_FRAMES, end - LEAST_REST_FRAMES)
+                done = early + phrases.quietest(sound.read(channel, early, late))[0]
             inside = [
                 replace(hold, start=max(hold.start, start), end=min(hold.end, done))
                 for hold in holds

@@ -1,13 +1,14 @@
 """What a client asks to have done with a recording, and how it wants to see the result."""
 
 from dataclasses import dataclass
-from pathlib import Path, PurePosixPath
-from typing import Any, Self
+from pathlib import PurePosixPath
+from typing import Any
 
 from fastapi import Response
 
 from diarist import Diarizer, Result, writers
-from diarist.audio.container import OnProgress
+from diarist.audio.container import OnProgress, Source
+from diarist.names.roster import Names
 from diarist_service.queries import AudioQuery, Lenient
 from diarist_service.settings import Settings
 
@@ -59,25 +60,30 @@ class Order(View, AudioQuery):
     per_channel: bool = False
     """For a call with one party on each channel: the first is S1, the second S2."""
 
-    def pinned(self, default: Diarizer) -> Self:
-        """With `auto` decided, so that any worker at any time gives the same result."""
-        diarizer = self.diarizer(default)
-        return self.model_copy(update={"segmenter": diarizer.segmenter, "voices": diarizer.voices})
-
 
 @dataclass(frozen=True)
-class Diarization:
-    """An order, as a task for a worker process."""
+class Task:
+    """All that a worker process needs to do an order."""
 
     settings: Settings
     order: Order
-    audio: Path
+    names: Names | None = None
 
-    def __call__(self, on_progress: OnProgress) -> Result:
-        return Diarizer(model_dir=self.settings.model_dir, **self.order.options).diarize(
-            self.audio,
-            on_progress=on_progress,
-            per_channel=self.order.per_channel,
-            raw=self.order.raw,
-            longest_s=self.settings.max_duration_hours * 3600,
-        )
+    @property
+    def diarizer(self) -> Diarizer:
+        return self.order.diarizer(self.settings.diarizer())
+
+    @property
+    def reading(self) -> dict[str, Any]:
+        return {"raw": self.order.raw, "longest_s": self.settings.max_duration_hours * 3600}
+
+    def diarize(self, audio: Source, on_progress: OnProgress, channel: int | None = None) -> Result:
+        how: dict[str, Any] = {
+            "names": self.names,
+            "per_channel": self.order.per_channel,
+            "channel": channel,
+        }
+        return self.diarizer.diarize(audio, on_progress=on_progress, **how | self.reading)
+
+    def voiceprint(self, audio: Source, speaker: str | None, on_progress: OnProgress) -> str:
+        return self.diarizer.voiceprint(audio, speaker, on_progress=on_progress, **self.reading)

@@ -30,35 +30,46 @@ from diarist_service.settings import Settings
 C = TypeVar("C", bound=Checked)
 
 MOST_FIELDS = 128
-LARGEST_FIELD_BYTES = 2**16
+LARGEST_FIELDS_BYTES = 32 * 2**20  # all together. A day of timed words is about 20 MB.
 LONGEST_NAME = 255
 ABANDONED_S = 120  # a file that nothing has claimed for this long was left by a crash
 
 _BINARY = {"type": "string", "format": "binary"}
-BODY_DOCS = {
-    "requestBody": {
-        "required": True,
-        "description": "Any audio or video file. A form may also carry the options as fields.",
-        "content": {
-            "multipart/form-data": {
-                "schema": {"type": "object", "required": ["file"], "properties": {"file": _BINARY}}
-            },
-            "application/octet-stream": {"schema": _BINARY},
-        },
-    }
+_EXAMPLES = {
+    "names": '{"Host": "diarist-voiceprint.1.…"}',
+    "words": '[{"word": "Hello", "start": 0.5, "end": 0.9}]',
 }
+
+
+def body_docs(*documents: str) -> dict[str, Any]:
+    fields = {name: {"type": "string", "examples": [_EXAMPLES[name]]} for name in documents}
+    form = {"type": "object", "required": ["file"], "properties": {"file": _BINARY, **fields}}
+    return {
+        "requestBody": {
+            "required": True,
+            "description": "Any audio or video file. A form may also carry the options as fields.",
+            "content": {
+                "multipart/form-data": {"schema": form},
+                "application/octet-stream": {"schema": _BINARY},
+            },
+        }
+    }
 
 
 @dataclass
 class Upload:
     path: Path
     name: str = ""  # the client's own, which is never used as a path
-    fields: dict[str, list[str]] = field(default_factory=dict)
+    fields: dict[str, str] = field(default_factory=dict)
+    documents: dict[str, bytes] = field(default_factory=dict)  # JSON, sent as a field or a file
 
     def amend(self, query: C) -> C:
         """The query's options with the form's laid over them."""
-        fields: dict[str, Any] = {name: values[-1] for name, values in self.fields.items()}
-        return query.parse(**query.model_dump() | fields)
+        return query.parse(**query.model_dump(exclude_unset=True) | self.fields)
+
+    def head(self, size: int) -> bytes:
+        with self.path.open("rb") as file:
+            return file.read(size)
 
 
 class Uploads:
@@ -68,13 +79,13 @@ class Uploads:
         self.folder = settings.data_dir / "incoming"
 
     @asynccontextmanager
-    async def receive(self, request: Request) -> AsyncIterator[Upload]:
+    async def receive(self, request: Request, *documents: str) -> AsyncIterator[Upload]:
         """The file is deleted afterwards, unless it has been moved away."""
         self._check_size(int(request.headers.get("content-length", 0)))
         if len(self._folders) >= self._settings.max_uploads:
             raise FullError(f"{len(self._folders)} uploads are in progress (DIARIST_MAX_UPLOADS)")
         with disk_errors(), self._scratch() as folder:
-            form = _Form(request.headers.get("content-type", ""), folder)
+            form = _Form(request.headers.get("content-type", ""), folder, documents)
             async for chunk in self._chunks(request):
                 await to_thread.run_sync(form.write, chunk)
             yield form.finish()
@@ -116,7 +127,8 @@ class Uploads:
 class _Form:
     """A body that is not multipart is the file, whatever type it claims: curl's is a form's."""
 
-    def __init__(self, content_type: str, folder: Path) -> None:
+    def __init__(self, content_type: str, folder: Path, documents: tuple[str, ...]) -> None:
+        self._documents, self._room = documents, LARGEST_FIELDS_BYTES
         kind, parameters = parse_options_header(content_type)
         self._is_form = kind.lower() == b"multipart/form-data"
         self._upload, self._has_file, self._is_whole = Upload(folder / "audio"), False, False
@@ -127,7 +139,7 @@ class _Form:
             "UPLOAD_DELETE_TMP": False,
             "MAX_MEMORY_FILE_SIZE": -1,
             "MAX_FIELDS": MOST_FIELDS,
-            "MAX_FIELD_SIZE": LARGEST_FIELD_BYTES,
+            "MAX_FIELD_SIZE": LARGEST_FIELDS_BYTES,
         }
         self._parser = FormParser(
             "multipart/form-data" if self._is_form else "application/octet-stream",
@@ -156,19 +168,35 @@ class _Form:
         return self._upload
 
     def _on_field(self, part: Field) -> None:
-        self._upload.fields.setdefault(_text(part.field_name), []).append(_text(part.value))
+        self._keep(_text(part.field_name), part.value or b"")
+
+    def _keep(self, name: str, value: bytes) -> None:
+        self._room -= len(value)
+        if self._room < 0:
+            raise TooLargeError(
+                f"a form's fields may have {LARGEST_FIELDS_BYTES // 2**20} MB in all"
+            )
+        if name not in self._documents:
+            self._upload.fields[name] = _text(value)
+        elif value:
+            self._upload.documents[name] = value
 
     def _on_file(self, part: File) -> None:
         if part.in_memory:
             part.flush_to_disk()
         part.close()
+        path = Path(os.fsdecode(part.actual_file_name or b""))
+        if _text(part.field_name) in self._documents:
+            with path.open("rb") as file:
+                self._keep(_text(part.field_name), file.read(self._room + 1))
+            return
         if self._has_file or (self._is_form and part.field_name != b"file"):
             raise BadRequestError(
                 f"a form takes one file, named `file`; it has {_text(part.field_name)!r:.60} too"
                 if self._has_file
                 else f"the form's file must be named `file`, not {_text(part.field_name)!r:.60}"
             )
-        Path(os.fsdecode(part.actual_file_name or b"")).rename(self._upload.path)
+        path.rename(self._upload.path)
         self._upload.name, self._has_file = _text(part.file_name)[-LONGEST_NAME:], True
 
     def _on_end(self) -> None:

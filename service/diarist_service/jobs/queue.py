@@ -1,16 +1,18 @@
 """Takes jobs in, works them off, and clears up after them."""
 
+import functools
 import logging
 import time
 import uuid
 from threading import Event
 
 from diarist import DiaristError, Result
-from diarist_service import metrics
-from diarist_service.batch.orders import Diarization, Order
+from diarist.audio.container import OnProgress
+from diarist_service import database, metrics
+from diarist_service.batch.orders import Task
 from diarist_service.batch.uploads import Upload
 from diarist_service.batch.workers import Workers
-from diarist_service.errors import CrashError, DiskFullError, FullError
+from diarist_service.errors import CrashError, DiskFullError, FullError, UnavailableError
 from diarist_service.jobs.records import Claim, Records
 from diarist_service.jobs.shelf import Shelf
 from diarist_service.settings import Settings
@@ -27,28 +29,33 @@ class _StopError(Exception):
 
 
 class Queue:
-    def __init__(
-        self, settings: Settings, records: Records, shelf: Shelf, workers: Workers
-    ) -> None:
-        self._settings, self._shelf, self._workers = settings, shelf, workers
-        self.records = records
-        self.arrival = Event()
+    def __init__(self, settings: Settings, workers: Workers) -> None:
+        self._settings, self._shelf, self._workers = settings, Shelf(settings), workers
+        self.records = Records(database.connect(settings), settings.retention_hours * 3600)
+        self.arrival = Event()  # for workers in this process
+        self.broker = None  # for those on other machines
+        if settings.redis_url:
+            from diarist_service.jobs.broker import Broker  # noqa: PLC0415 - in an extra
+
+            self.broker = Broker(settings.redis_url.get_secret_value())
 
     def check_room(self) -> None:
         if (queued := self.records.counts()["queued"]) >= self._settings.max_queued_jobs:
             raise FullError(f"{queued} jobs are already queued (DIARIST_MAX_QUEUED_JOBS)")
 
-    def submit(self, owner: str, upload: Upload, order: Order) -> str:
+    def submit(self, owner: str, upload: Upload, task: Task) -> str:
         """The audio is stored before the record, so no record is ever without it."""
         self.check_room()
         job_id = uuid.uuid4().hex
         try:
             self._shelf.put(job_id, upload.path)
-            self.records.add(job_id, owner, upload.name, order)
+            self.records.add(job_id, owner, upload.name, task)
         except Exception:
             self._shelf.remove(job_id)
             raise
         self.arrival.set()
+        if self.broker:
+            self.broker.call()
         return job_id
 
     def cancel(self, job_id: str) -> None:
@@ -63,44 +70,61 @@ class Queue:
             self.records.delete(job_id)
         self._shelf.remove(job_id)
 
-    def work_one(self, stopping: Event) -> bool:
-        """Do the next job, and say whether there was one."""
-        if stopping.is_set() or not (claim := self.records.claim()):
-            return False
+    def work_off(self, stopping: Event) -> None:
+        """Do jobs until none is left."""
+        while not stopping.is_set() and (claim := self.records.claim()):
+            self._work(claim, stopping)
+
+    def serve(self) -> None:
+        """Do jobs whenever the broker calls, until SIGTERM."""
+        if self.broker:
+            self.broker.serve(
+                self.work_off, self._settings.job_workers, self._settings.data_dir / "alive"
+            )
+
+    def sweep(self) -> None:
+        self.records.recover()
+        self.records.delete_expired()
+        if self.broker and self.records.counts()["queued"]:
+            self.broker.call(unless_called=True)
+
+    def sweep_shelf(self) -> None:
+        self._shelf.keep_only(self.records.open_ids())
+
+    def _work(self, claim: Claim, stopping: Event) -> None:
         started = time.monotonic()
         try:
             outcome: Result | DiaristError = self._compute(claim, stopping)
         except _StopError:
             self.records.hand_back(claim)
-            return True
-        except CrashError as error:
+            return
+        except (CrashError, UnavailableError) as error:
             log.warning("Job crashed", extra={"job": claim.id, "cause": str(error)})
-            self.records.crashed(claim)
+            self.records.crashed(claim, error)
             if claim.id not in self.records.open_ids():
                 self._close(claim, error.code)
-            return True
+            return
         except DiaristError as error:
             outcome = error
         if isinstance(outcome, Result):
             metrics.record_work("job", outcome.duration, time.monotonic() - started)
         if self.records.finish(claim, outcome):
             self._close(claim, "done" if isinstance(outcome, Result) else outcome.code)
-        return True
-
-    def sweep(self) -> None:
-        self.records.recover()
-        self.records.delete_expired()
-        self._shelf.keep_only(self.records.open_ids())
 
     def _compute(self, claim: Claim, stopping: Event) -> Result:
         def on_tick(done: float) -> None:
             if stopping.is_set() or not self.records.report(claim, done):
                 raise _StopError
 
-        task = Diarization(self._settings, claim.order, self._shelf.path(claim.id))
-        return self._workers.run(task, on_tick)
+        task = Task(self._settings, claim.order, claim.names)
+        return self._workers.run(functools.partial(_diarize, task, claim.id), on_tick)
 
     def _close(self, claim: Claim, outcome: str) -> None:
         self._shelf.remove(claim.id)
         metrics.JOBS_ENDED.labels(outcome).inc()
         log.info("Job", extra={"job": claim.id, "outcome": outcome})
+
+
+def _diarize(task: Task, job_id: str, on_progress: OnProgress) -> Result:
+    with Shelf(task.settings).open(job_id) as audio:
+        return task.diarize(audio, on_progress)

@@ -16,7 +16,8 @@ from typing import Any
 from sqlalchemy import ColumnElement, Engine, Row, func, select
 
 from diarist import DiaristError, Result
-from diarist_service.batch.orders import Order
+from diarist.names.roster import Names
+from diarist_service.batch.orders import Order, Task
 from diarist_service.database import jobs
 from diarist_service.errors import CrashError, as_event
 
@@ -24,7 +25,7 @@ LEASE_S = 10.0  # a running job that is not heard from for this long has lost it
 MOST_ATTEMPTS = 3
 
 _OPEN = jobs.c.status.in_(("queued", "running"))
-_SUMMARY = [column for column in jobs.c if column is not jobs.c.result]
+_SUMMARY = [column for column in jobs.c if column.name not in ("result", "names")]
 
 
 @dataclass(frozen=True)
@@ -35,6 +36,7 @@ class Claim:
     lease: str
     attempts: int
     order: Order
+    names: Names | None
 
     @property
     def holds(self) -> ColumnElement[bool]:
@@ -45,9 +47,15 @@ class Records:
     def __init__(self, engine: Engine, retention_s: float) -> None:
         self._engine, self.retention_s = engine, retention_s
 
-    def add(self, job_id: str, owner: str, name: str, order: Order) -> None:
-        now, options = time.time(), order.model_dump(mode="json", exclude_defaults=True)
-        fresh = {"status": "queued", "progress": 0, "attempts": 0, "changed_at": now}
+    def add(self, job_id: str, owner: str, name: str, task: Task) -> None:
+        now, options = time.time(), task.order.model_dump(mode="json", exclude_unset=True)
+        fresh: dict[str, object] = {
+            "status": "queued",
+            "progress": 0,
+            "attempts": 0,
+            "changed_at": now,
+        }
+        fresh["names"] = task.names
         with self._engine.begin() as database:
             database.execute(
                 jobs.insert().values(
@@ -65,8 +73,10 @@ class Records:
         return self._rows(query.order_by(jobs.c.created_at.desc()).limit(limit).offset(offset))
 
     def counts(self) -> Counter[str]:
-        query = select(jobs.c.status, func.count()).where(_OPEN).group_by(jobs.c.status)
-        return Counter({row[0]: row[1] for row in self._rows(query)})
+        query = (
+            select(jobs.c.status, func.count().label("jobs")).where(_OPEN).group_by(jobs.c.status)
+        )
+        return Counter({row.status: row.jobs for row in self._rows(query)})
 
     def open_ids(self) -> set[str]:
         return {row.id for row in self._rows(select(jobs.c.id).where(_OPEN))}
@@ -85,12 +95,12 @@ class Records:
     def claim(self) -> Claim | None:
         """The job that has waited longest."""
         queued = jobs.c.status == "queued"
-        query = select(*_SUMMARY).where(queued).order_by(jobs.c.changed_at).limit(1)
+        query = select(jobs).where(queued).order_by(jobs.c.changed_at).limit(1)
         while rows := self._rows(query):
             (row,), lease = rows, uuid.uuid4().hex
             unchanged = queued & (jobs.c.id == row.id) & (jobs.c.attempts == row.attempts)
             if self._update(unchanged, status="running", lease=lease, attempts=row.attempts + 1):
-                return Claim(row.id, lease, row.attempts + 1, Order.parse(**row.options))
+                return Claim(row.id, lease, row.attempts + 1, Order.parse(**row.options), row.names)
         return None
 
     def report(self, claim: Claim, progress: float) -> bool:
@@ -101,30 +111,30 @@ class Records:
         if isinstance(outcome, DiaristError):
             return self._fail(claim.holds, outcome)
         return self._update(
-            claim.holds, status="done", progress=1, result=outcome.model_dump_json()
+            claim.holds, status="done", progress=1, result=outcome.model_dump_json(), names=None
         )
 
     def hand_back(self, claim: Claim) -> None:
         """The service is stopping, which is no fault of the job's."""
         self._update(claim.holds, status="queued", progress=0, attempts=claim.attempts - 1)
 
-    def crashed(self, claim: Claim) -> None:
-        self._retry(claim.holds)
+    def crashed(self, claim: Claim, cause: DiaristError) -> None:
+        self._retry(claim.holds, cause)
 
     def recover(self) -> None:
         """Take jobs back from workers that have fallen silent."""
         silent = (jobs.c.status == "running") & (jobs.c.changed_at < time.time() - LEASE_S)
         if self._rows(select(jobs.c.id).where(silent).limit(1)):
-            self._retry(silent)
+            self._retry(silent, CrashError("the worker died on this recording"))
 
-    def _retry(self, which: ColumnElement[bool]) -> None:
+    def _retry(self, which: ColumnElement[bool], cause: DiaristError) -> None:
         """A retried job goes to the back of the queue, so a bad file holds up nobody."""
-        reason = CrashError(f"the worker died on this recording {MOST_ATTEMPTS} times")
+        reason = type(cause)(f"{cause}, at the last of {MOST_ATTEMPTS} tries")
         self._fail(which & (jobs.c.attempts >= MOST_ATTEMPTS), reason)
         self._update(which, status="queued", progress=0)
 
     def _fail(self, which: ColumnElement[bool], reason: DiaristError) -> bool:
-        return self._update(which, status="failed", error=as_event(reason).model_dump())
+        return self._update(which, status="failed", error=as_event(reason).model_dump(), names=None)
 
     def _expired(self) -> ColumnElement[bool]:
         ended = jobs.c.status.in_(("done", "failed"))

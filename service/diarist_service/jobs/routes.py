@@ -1,46 +1,26 @@
 """/v1/jobs"""
 
-from datetime import datetime
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any
 
 from anyio import to_thread
 from fastapi import APIRouter, Path, Query, Request, Response
 from sqlalchemy import Row
 
-from diarist import Result
-from diarist.events import Error
-from diarist.result import Frozen
+from diarist import OptionError, Result
+from diarist.jobs import Job, Jobs, Status
 from diarist_service.batch.orders import RESULT_DOCS, Order, View
-from diarist_service.batch.uploads import BODY_DOCS
+from diarist_service.batch.routes import task_for
+from diarist_service.batch.uploads import body_docs
 from diarist_service.errors import NoResultError, NotFoundError
 from diarist_service.keys import Caller
 from diarist_service.service import KeyHolder, Service, Shared
 
-Status = Literal["queued", "running", "done", "failed"]
 JobId = Annotated[str, Path(examples=["3f2b8c1d9e7a4b6c8d0e1f2a3b4c5d6e"])]
 
 router = APIRouter(tags=["Jobs"])
 
 
-class Job(Frozen):
-    id: str
-    name: str
-    """The uploaded file's name, if it had one."""
-    status: Status
-    progress: float
-    """From 0 to 1."""
-    created_at: datetime
-    expires_at: datetime | None
-    """When the job and its result will be removed. It is set when the job ends."""
-    error: Error | None
-    """Why it failed."""
-
-
-class Jobs(Frozen):
-    jobs: list[Job]
-
-
-@router.post("/v1/jobs", status_code=202, openapi_extra=BODY_DOCS)
+@router.post("/v1/jobs", status_code=202, openapi_extra=body_docs("names"))
 async def submit_job(
     request: Request,
     response: Response,
@@ -50,9 +30,11 @@ async def submit_job(
 ) -> Job:
     """Store a recording and queue it. Once this answers, the job survives any crash."""
     await to_thread.run_sync(service.queue.check_room)
-    async with service.uploads.receive(request) as upload:
-        order = await to_thread.run_sync(upload.amend(order).pinned, service.default)
-        job_id = await to_thread.run_sync(service.queue.submit, caller.owner, upload, order)
+    async with service.uploads.receive(request, "names") as upload:
+        task = await to_thread.run_sync(task_for, service, upload, order)
+        if task.order.voiceprints:
+            raise OptionError("a job's result is stored, so it has no voiceprints; use /v1/diarize")
+        job_id = await to_thread.run_sync(service.queue.submit, caller.owner, upload, task)
     response.headers["Location"] = f"/v1/jobs/{job_id}"
     return await to_thread.run_sync(get_job, job_id, service, caller)
 

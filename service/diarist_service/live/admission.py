@@ -18,6 +18,9 @@ from diarist_service.settings import Settings
 # The share of a core that each stage of a real-time stream takes, its socket's share included.
 SEGMENTER_CORES = {"neural": 0.016, "bic": 0.006, "kcd": 0.007}
 VOICES_CORES = {"embedding": 0.016, "gaussian": 0.001}
+CAPTION_CORES = (
+    0.15  # for final captions with the default recogniser. Interim ones use what is left.
+)
 USABLE = 0.85  # of the cores. Nearer to 1, steps queue behind each other.
 # Python runs one thread at a time, so a process cannot keep more cores than this busy.
 CORES_PER_PROCESS = 2
@@ -42,6 +45,7 @@ class Admission:
     @contextmanager
     def place(self, diarizer: Diarizer) -> Iterator[None]:
         cost = SEGMENTER_CORES[diarizer.segmenter] + VOICES_CORES[diarizer.voices]
+        cost += CAPTION_CORES * diarizer.options.captions
         share = 1 / self._most if self._most else cost / (USABLE * self._cores)
         mark = self._folder / f"{os.getpid()}_{share}_{uuid.uuid4().hex}.stream"
         with self._lock:

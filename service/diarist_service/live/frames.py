@@ -19,7 +19,21 @@ class KeepAlive(BaseModel):
     type: Literal["keepalive"]
 
 
-Frame = Annotated[End | KeepAlive, Field(discriminator="type")]
+class Names(BaseModel):
+    """People to call by name, each with a voiceprint. It goes before any audio."""
+
+    type: Literal["names"]
+    names: dict[str, str]
+
+
+class VoiceprintRequest(BaseModel):
+    """Asks for the voiceprint of one of this stream's speakers."""
+
+    type: Literal["voiceprint"]
+    speaker: str = Field(max_length=100)
+
+
+Frame = Annotated[End | KeepAlive | Names | VoiceprintRequest, Field(discriminator="type")]
 FRAMES: TypeAdapter[Frame] = TypeAdapter(Frame)
 
 
@@ -28,6 +42,6 @@ def parse(text: str) -> Frame:
         return FRAMES.validate_json(text)
     except ValidationError:
         raise FrameError(
-            f'audio goes in binary frames, and a text frame is such as {{"type":"end"}}, '
-            f"not {text[:40]!r}"
+            'audio goes in binary frames, and a text frame is such as {"type":"end"} '
+            f"(see /v1/schemas/frames), not {text[:40]!r}"
         ) from None

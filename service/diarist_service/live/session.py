@@ -6,20 +6,21 @@ import logging
 import time
 from collections.abc import Awaitable, Callable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import BinaryIO, Protocol, cast
+from typing import BinaryIO, Protocol, TypeVar, cast
 
 from anyio import CapacityLimiter, to_thread
 from fastapi import WebSocket, WebSocketDisconnect, status
-from pydantic import BaseModel
 
 from diarist import DiaristError
 from diarist.arrays import Array
 from diarist.audio.container import open_track
 from diarist.options import AudioFormat
+from diarist.stream import LONGEST_BACKLOG_S
 from diarist_service import metrics
-from diarist_service.errors import publishable
-from diarist_service.live.link import Link
+from diarist_service.errors import RestartError, publishable
+from diarist_service.live.link import Link, Message
 from diarist_service.live.pacing import Pacer
+from diarist_service.service import Service
 
 log = logging.getLogger(__name__)
 
@@ -35,29 +36,38 @@ class Sink(Protocol):
     def bytes_wanted(self) -> int: ...
     @property
     def duration(self) -> float: ...
-    def feed(self, audio: Array | bytes) -> Sequence[BaseModel]: ...
-    def finish(self) -> Sequence[BaseModel]: ...
+    def feed(self, audio: Array | bytes) -> Sequence[Message]: ...
+    def catch_up(self, backlog_s: float) -> object: ...
+
+
+S = TypeVar("S", bound=Sink)
 
 
 async def run(
     socket: WebSocket,
-    idle_s: float,
+    service: Service,
     converse: Callable[[Link], None],
     refuse: Callable[[WebSocket, DiaristError], Awaitable[None]],
 ) -> None:
     """Hold a conversation on an accepted socket. `refuse` words an error, and closes."""
     started, outcome, error = time.monotonic(), "finished", None
+    link = Link(socket, service.settings.idle_seconds)
     try:
-        # The thread spends most of its life waiting, so it must not hold a place in a shared pool.
-        await to_thread.run_sync(converse, Link(socket, idle_s), limiter=CapacityLimiter(1))
+        with service.drain.watching(link):
+            # The thread mostly waits, so it must not hold a place in a shared pool.
+            await to_thread.run_sync(converse, link, limiter=CapacityLimiter(1))
+        if link.is_cut_off:
+            raise RestartError
     except WebSocketDisconnect:
         outcome = "disconnected"
     except Exception as problem:
-        error = publishable(problem)
+        error = RestartError() if link.is_cut_off else publishable(problem)
         outcome = error.code
+    link.hang_up()
     metrics.STREAMS_ENDED.labels(outcome).inc()
     log.info("Stream", extra={"outcome": outcome, "seconds": round(time.monotonic() - started, 1)})
-    with contextlib.suppress(WebSocketDisconnect, TimeoutError):
+    # Starlette raises RuntimeError if a caption has just found the socket closed.
+    with contextlib.suppress(WebSocketDisconnect, TimeoutError, RuntimeError):
         async with asyncio.timeout(FAREWELL_S):
             if error:
                 await refuse(socket, error)
@@ -65,7 +75,12 @@ async def run(
                 await socket.close(status.WS_1000_NORMAL_CLOSURE)
 
 
-def pump(link: Link, raw: AudioFormat | None, start: Callable[[AudioFormat], Sink]) -> None:
+def pump(
+    link: Link,
+    raw: AudioFormat | None,
+    start: Callable[[AudioFormat], S],
+    after_step: Callable[[], None] = lambda: None,
+) -> S:
     """Feed all the client's audio to a sink, which is started when the first of it arrives."""
     pacer = Pacer()
     with _audio(link, raw) as (audio, chunks):
@@ -74,7 +89,10 @@ def pump(link: Link, raw: AudioFormat | None, start: Callable[[AudioFormat], Sin
             with pacer.step(lambda: sink.duration):
                 events = sink.feed(chunk)
             link.send(events)
-    link.send(sink.finish())
+            after_step()
+            # Waiting here, and not in `feed`, leaves this stream's turn to others.
+            sink.catch_up(0.8 * LONGEST_BACKLOG_S)
+    return sink
 
 
 @contextmanager
@@ -83,10 +101,10 @@ def _audio(
 ) -> Iterator[tuple[AudioFormat, Callable[[Sink], Iterator[Array | bytes]]]]:
     def hops(sink: Sink) -> Iterator[bytes]:
         # Small frames are gathered on the event loop, which spares a change of thread for each.
-        while data := link.take(size := min(sink.bytes_wanted, LARGEST_FEED_BYTES), size):
+        while data := link.take(min(sink.bytes_wanted, LARGEST_FEED_BYTES)):
             yield data
 
-    if not link.wait() or raw:
+    if not link.peek() or raw:
         yield raw or _ANY_FORMAT, hops
         return
     try:

@@ -14,6 +14,7 @@ def upgrade() -> None:
         sa.Column("owner", sa.String(32), nullable=False),
         sa.Column("name", sa.Text, nullable=False),
         sa.Column("options", sa.JSON, nullable=False),
+        sa.Column("names", sa.JSON),
         sa.Column("status", sa.String(8), nullable=False),
         sa.Column("progress", sa.Double, nullable=False),
         sa.Column("attempts", sa.Integer, nullable=False),

@@ -1,0 +1,1 @@
+"""Checkpoints, from which a stream goes on at any worker or replica."""

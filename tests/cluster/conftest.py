@@ -1,0 +1,3 @@
+from tests.cluster.parts import postgres
+
+__all__ = ["postgres"]

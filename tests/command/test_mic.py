@@ -1,0 +1,89 @@
+"""diarist mic, through PortAudio, on a PulseAudio device that plays a recording."""
+
+import json
+import signal
+import subprocess
+import tempfile
+from pathlib import Path
+
+import pytest
+
+from tests.serving import serving
+from tests.support import (
+    COMMAND,
+    THREE_LINES_S,
+    captioner,
+    command,
+    environment,
+    misheard,
+    program,
+    speech,
+    wait_until,
+    wav,
+)
+
+
+@pytest.fixture(scope="module")
+def sound_card():
+    """The variables with which a program hears whatever `paplay` plays."""
+    with tempfile.TemporaryDirectory() as folder:
+        socket = Path(folder, "pulse")
+        modules = [
+            f"--load=module-native-protocol-unix socket={socket} auth-anonymous=1",
+            "--load=module-null-sink rate=44100 norewinds=1",
+        ]
+        private = environment(HOME=folder, XDG_RUNTIME_DIR=folder, DBUS_SESSION_BUS_ADDRESS="none:")
+        daemon = [program("pulseaudio"), "-n", "--exit-idle-time=-1", "--disable-shm", *modules]
+        with subprocess.Popen(daemon, env=private) as process:
+            wait_until(socket.exists)
+            yield {"PULSE_SERVER": f"unix:{socket}"}
+            process.terminate()
+
+
+def overhear(sound_card, folder, seconds, *options):
+    captioner()
+    (clip := folder / "clip.wav").write_bytes(wav(speech(seconds)))
+    arguments = [COMMAND, "mic", "--device=pulse", f"--save={folder / 'talk.json'}", *options]
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "encoding": "utf-8"}
+    with subprocess.Popen(arguments, env=environment(**sound_card), **pipes) as mic:
+        try:
+            assert any("Listening" in line for line in mic.stderr)
+            subprocess.run([program("paplay"), clip], env=environment(**sound_card), check=True)
+        finally:
+            mic.send_signal(signal.SIGINT)
+        shown, errors = mic.communicate(timeout=60)
+    assert mic.returncode == 0, errors
+    saved = json.loads((folder / "talk.json").read_text())
+    return shown, [(caption["speaker"], caption["text"]) for caption in saved["captions"]]
+
+
+def test_it_captions_a_device_and_on_ctrl_c_shows_talk_time_and_saves(sound_card, tmp_path):
+    assert "pulse" in command("mic", "--list", **sound_card).stdout
+    shown, said = overhear(sound_card, tmp_path, THREE_LINES_S)
+    assert misheard(said, 3) < 0.2
+    assert "S2  I walked around the yard" in shown
+    assert shown.count("%") == 3
+
+
+def test_it_works_against_a_service(sound_card, tmp_path):
+    with serving(tmp_path) as server:
+        _, said = overhear(sound_card, tmp_path, 5, f"--url={server.http}")
+    assert misheard(said, 1) < 0.2
+
+
+def test_it_will_not_overwrite_a_transcript_or_guess_a_device(sound_card, tmp_path):
+    (kept := tmp_path / "talk.txt").write_text("earlier")
+    assert "exists" in command("mic", "--save", kept, **sound_card).stderr
+    assert kept.read_text() == "earlier"
+    assert "--list" in command("mic", "--device=studio", **sound_card).stderr
+
+
+def test_a_missing_microphone_or_portaudio_gets_the_remedy(tmp_path):
+    (tmp_path / "alsa.conf").touch()
+    no_devices = {"ALSA_CONFIG_PATH": tmp_path / "alsa.conf", "PULSE_SERVER": f"unix:{tmp_path}/no"}
+    assert "no microphone was found" in command("mic", **no_devices).stderr
+
+    (tmp_path / "sounddevice.py").write_text("raise OSError('PortAudio library not found')")
+    refused = command("mic", PYTHONPATH=tmp_path)
+    assert (refused.returncode, "libportaudio2" in refused.stderr) == (1, True)
+    assert command("diarize", "--help", PYTHONPATH=tmp_path).returncode == 0
