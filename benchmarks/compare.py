@@ -2,8 +2,10 @@
 
 import argparse
 from pathlib import Path
+from typing import get_args
 
 from benchmarks import running
+from diarist.options import MethodName
 
 SYSTEMS = {
     "live": "--live --latency 1",
@@ -13,11 +15,14 @@ SYSTEMS = {
     "kcd": "--live --latency 3 --segmenter kcd --voices gaussian",
     "whole": "",
 }
+METHODS = {name: f"--method {name}" for name in get_args(MethodName)}
 COLUMNS = {  # heading: measure, scale, format
     "DER %": ("der", 100, ".1f"),
     "Confusion %": ("confusion", 100, ".1f"),
     "Count error": ("speaker_count_error", 1, ".2f"),
     "Change F1": ("change_f1", 1, ".2f"),
+    "Purity %": ("cluster_purity", 100, ".0f"),
+    "× real time": ("speed", 1, ".0f"),
     "CPU ms/s": ("cpu", 1000, ".1f"),
     "10 s clip, s": ("clip_s", 1, ".1f"),
 }
@@ -26,7 +31,8 @@ COLUMNS = {  # heading: measure, scale, format
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folders", type=Path, nargs="+")
-    parser.add_argument("--systems", nargs="*", choices=SYSTEMS, default=list(SYSTEMS))
+    parser.add_argument("--systems", nargs="*", choices=SYSTEMS | METHODS, default=list(SYSTEMS))
+    parser.add_argument("--papers", action="store_true", help="add every system from the papers")
     parser.add_argument(
         "--peer",
         nargs=2,
@@ -36,7 +42,8 @@ def main() -> None:
         help="COMMAND gets the audio files as arguments, and writes {out}/<file stem>.rttm",
     )
     arguments = parser.parse_args()
-    commands = {name: running.ours(SYSTEMS[name]) for name in arguments.systems}
+    names = [*arguments.systems, *(METHODS if arguments.papers else ())]
+    commands = {name: running.ours((SYSTEMS | METHODS)[name]) for name in names}
     commands |= dict(arguments.peer)
 
     print("| Data | System |", " | ".join(COLUMNS), "|")

@@ -39,3 +39,7 @@ def samples(recording: Source) -> Floats:
         intake = Intake(track.format.sample_rate, track.format.channels, block_frames=1000)
         blocks = [block for chunk in track.chunks for block in intake.feed(chunk)]
     return np.concatenate([*blocks, intake.flush()])[: intake.total_frames * FRAME_SAMPLES]
+
+
+def pcm(audio: Floats) -> bytes:
+    return (audio.clip(-1, 1) * 32767).round().astype("<i2").tobytes()

@@ -2,36 +2,20 @@
 
 import argparse
 import json
-import socket
-import subprocess
 import tempfile
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
 from pathlib import Path
 
 from websockets.sync.client import connect
 
 from benchmarks import corpus, running
+from benchmarks.serving import service
 from diarist import Diarizer
 from diarist.clock import SAMPLE_RATE
 
 FRAME_BYTES = 640  # 20 ms
-
-
-@contextmanager
-def service() -> Iterator[int]:
-    with socket.create_server(("127.0.0.1", 0)) as spare:
-        port = spare.getsockname()[1]
-    command = [running.DIARIST, "serve", "--host=127.0.0.1", f"--port={port}"]
-    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
-        try:
-            if not any("running on" in line for line in process.stderr or ()):
-                raise SystemExit("the service did not start")
-            yield port
-        finally:
-            process.terminate()
 
 
 def over_websocket(url: str, frames: list[bytes]) -> None:
@@ -62,7 +46,7 @@ def main() -> None:
     arguments = parser.parse_args()
     path, segmenter, voices = arguments.recording, arguments.segmenter, arguments.voices
     diarizer, audio = Diarizer(segmenter=segmenter, voices=voices), corpus.samples(path)
-    pcm = (audio.clip(-1, 1) * 32767).astype("<i2").tobytes()
+    pcm = corpus.pcm(audio)
     frames = [pcm[start : start + FRAME_BYTES] for start in range(0, len(pcm), FRAME_BYTES)]
 
     def library() -> None:
@@ -70,10 +54,10 @@ def main() -> None:
         stream.feed(pcm)
         stream.finish()
 
-    with service() as port, tempfile.TemporaryDirectory() as out:
+    with service() as server, tempfile.TemporaryDirectory() as out:
         query = f"sample_rate={SAMPLE_RATE}&segmenter={segmenter}&voices={voices}"
         command = running.ours(f"--live --segmenter {segmenter} --voices {voices}")
-        url = f"ws://127.0.0.1:{port}/v1/stream?{query}"
+        url = f"{server.ws}/v1/stream?{query}"
         jobs = {
             "library, live": library,
             "command, live": lambda: running.run(command, [path], Path(out)),

@@ -49,7 +49,7 @@ def run(command: str, files: list[Path], out: Path) -> Usage:
 def evaluate(command: str, folder: Path) -> dict[str, float | None]:
     """The pooled measures, with CPU seconds per audio second and the time for a 10 s clip.
 
-    The clip's cost is mostly start-up, and is taken off the folder's.
+    The clip's cost is mostly start-up, and is taken off the folder's CPU, but not off its speed.
     """
     files = corpus.recordings(folder)
     audio_s = sum(len(corpus.samples(file)) for file in files) / SAMPLE_RATE
@@ -61,11 +61,11 @@ def evaluate(command: str, folder: Path) -> dict[str, float | None]:
         tallies = [corpus.tally(file, corpus.turns(out / f"{file.stem}.rttm")) for file in files]
         short = run(command, [clip], out)
     cpu = (whole.cpu_s - short.cpu_s) / max(audio_s - len(start) / SAMPLE_RATE, 1)
-    return measures(tallies) | {"cpu": cpu, "clip_s": short.wall_s}
+    return measures(tallies) | {"cpu": cpu, "speed": audio_s / whole.wall_s, "clip_s": short.wall_s}
 
 
 def write_wav(path: Path, parts: list[Floats]) -> None:
     with wave.open(str(path), "wb") as file:
         file.setparams((1, 2, SAMPLE_RATE, 0, "NONE", ""))
         for part in parts:
-            file.writeframes((part.clip(-1, 1) * 32767).round().astype("<i2").tobytes())
+            file.writeframes(corpus.pcm(part))

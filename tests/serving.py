@@ -12,6 +12,7 @@ from websockets.exceptions import ConnectionClosed
 from websockets.sync.client import connect
 
 from diarist.events import Event
+from diarist_service.batch.workers import LOW_PRIORITY
 from tests.support import COMMAND, environment, free_port, wait_until
 
 END = '{"type":"end"}'
@@ -49,7 +50,7 @@ class Server(httpx.Client):
         found = []
         for child in psutil.Process(self.process.pid).children(recursive=True):
             with contextlib.suppress(psutil.NoSuchProcess):
-                if child.nice() == 19 and child.status() != psutil.STATUS_ZOMBIE:
+                if child.nice() == LOW_PRIORITY and child.status() != psutil.STATUS_ZOMBIE:
                     found.append(child)
         return found
 

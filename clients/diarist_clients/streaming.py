@@ -61,7 +61,7 @@ class Streaming:
     def _connection(self) -> Iterator[Event]:
         address = f"ws{self._url.removeprefix('http')}/v1/stream?{urlencode(self._query)}"
         try:
-            socket = connect(
+            with connect(
                 address,
                 additional_headers=self._headers,
                 compression=None,
@@ -70,11 +70,12 @@ class Streaming:
                 close_timeout=1,
                 max_size=None,
                 max_queue=None,
-            )
-            try:
-                yield from self._events(socket)
-            finally:
-                socket.close()
+            ) as socket:
+                try:
+                    yield from self._events(socket)
+                except GeneratorExit:
+                    socket.close()  # on purpose, so the service deletes its checkpoints
+                    raise
         except InvalidStatus as refusal:
             reply = refusal.response
             raise ServiceError.from_reply(self._url, reply.status_code, bytes(reply.body)) from None

@@ -54,7 +54,7 @@ function options() {
 
 function show(fresh) {
   transcript = fresh;
-  reset();
+  reset(!fresh.duration);
   redraw();
 }
 

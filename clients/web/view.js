@@ -4,9 +4,16 @@ export const $ = (id) => document.getElementById(id);
 
 const COLOURS = 8; // as in style.css
 const LEAST_SPAN_S = 30;
+const PARAGRAPH_S = 25;
 const colours = new Map();
+let isFollowing = true; // the newest caption, until the reader scrolls back
 
-export function reset() {
+$("captions").onscroll = ({ target }) => {
+  isFollowing = target.scrollHeight - target.scrollTop - target.clientHeight < 40;
+};
+
+export function reset(follow) {
+  isFollowing = follow;
   colours.clear();
   for (const id of ["speakers", "captions"]) $(id).replaceChildren();
 }
@@ -62,18 +69,29 @@ function drawSpeakers(transcript, people, onRename) {
 
 function drawCaptions(captions) {
   const list = $("captions");
-  const isFollowing = list.scrollHeight - list.scrollTop - list.clientHeight < 60;
-  sync(list, "caption", captions, (caption) => caption.id, (node, caption, index) => {
-    node.dataset.colour = colours.get(caption.speaker) ?? 0;
-    node.classList.toggle("interim", !caption.final);
-    node.classList.toggle("continued", captions[index - 1]?.speaker === caption.speaker);
-    node.ariaHidden = !caption.final; // a screen reader would repeat every draft
-    setText(node, "time", clock(caption.start));
-    setText(node, ".name", caption.speaker);
-    setText(node, ".text", caption.text);
-    node.querySelector(".text").lang = caption.language;
+  sync(list, "paragraph", paragraphs(captions), ([first]) => first.id, (node, parts) => {
+    node.dataset.colour = colours.get(parts[0].speaker) ?? 0;
+    setText(node, "time", clock(parts[0].start));
+    setText(node, ".name", parts[0].speaker);
+    sync(node.querySelector(".text"), "caption", parts, (part) => part.id, (span, caption) => {
+      span.classList.toggle("interim", !caption.final);
+      span.ariaHidden = !caption.final; // a screen reader would repeat every draft
+      span.lang = caption.language;
+      if (span.textContent !== `${caption.text} `) span.textContent = `${caption.text} `;
+    });
   });
   if (isFollowing) list.scrollTop = list.scrollHeight;
+}
+
+function paragraphs(captions) {
+  const runs = [];
+  for (const caption of captions.toSorted((a, b) => a.id - b.id)) {
+    const run = runs.at(-1);
+    const goesOn = run?.[0].speaker === caption.speaker && caption.start - run[0].start < PARAGRAPH_S;
+    if (goesOn) run.push(caption);
+    else runs.push([caption]);
+  }
+  return runs;
 }
 
 /** Gives `list` a copy of a template for each item, in order. */

@@ -22,7 +22,7 @@ from diarist.events import StreamEvent
 from diarist.models import store, whisper
 from diarist.names import enrolment
 from diarist.names.roster import Names, Roster
-from diarist.options import AudioFormat, Encoding, Options
+from diarist.options import AudioFormat, Encoding, MethodName, Options
 from diarist.result import Result
 from diarist.stream import Stream, StreamState
 
@@ -177,7 +177,16 @@ def diarize(
     threads: int | None = None,
     names: Names | None = None,
     per_channel: bool = False,
+    method: "MethodName | None" = None,
     **options: Any,
 ) -> Result:
-    """Who spoke when in a path or a binary file. The other keywords are those of `Diarizer`."""
+    """Who spoke when in a path or a binary file. The other keywords are those of `Diarizer`.
+
+    With `method`, a system from the papers does it, and they are those of `papers.Choices`.
+    """
+    if method:
+        from diarist import papers  # noqa: PLC0415 - nothing else needs it, or scikit-learn
+
+        others = {"names": names, "per_channel": per_channel}
+        return papers.diarize(source, method, **options, **{k: v for k, v in others.items() if v})
     return Diarizer(**options).diarize(source, threads, names=names, per_channel=per_channel)

@@ -14,6 +14,11 @@ SegmenterName = Literal["neural", "bic", "kcd"]
 VoicesName = Literal["embedding", "gaussian"]
 SegmenterChoice = Literal["auto", SegmenterName]
 VoicesChoice = Literal["auto", VoicesName]
+MethodName = Literal[
+    "kcd-ahc", "glr-bic", "distbic", "t2-bic", "mdl", "ajmera", "seqdac", "lu-zhang",
+    "lfc", "dsc", "hsc", "c-bic", "c-sid", "hmm",
+]  # fmt: skip
+Distance = Literal["glr", "kl2", "divergence", "sphericity", "deviation"]
 Encoding = Literal["s16le", "f32le", "mulaw", "alaw"]
 SampleRate = Annotated[int, Field(ge=4_000, le=384_000)]
 Channels = Annotated[int, Field(ge=1, le=64)]
@@ -48,17 +53,30 @@ class Checked(BaseModel):
             raise OptionError(explain(error.errors())) from None
 
 
-class Options(Checked):
+class SpeakerCount(Checked):
+    speakers: int | None = Field(None, ge=1, le=MOST_SPEAKERS)
+    """How many people talk, if that is known."""
+    max_speakers: int | None = Field(None, ge=1, le=MOST_SPEAKERS)
+    """The most people who may talk."""
+
+    @model_validator(mode="after")
+    def _counts_agree(self) -> Self:
+        if self.speakers and self.max_speakers and self.speakers > self.max_speakers:
+            raise ValueError(f"speakers={self.speakers} exceeds max_speakers={self.max_speakers}")
+        return self
+
+    @property
+    def speaker_range(self) -> tuple[int, int]:
+        return self.speakers or 1, self.speakers or self.max_speakers or MOST_SPEAKERS
+
+
+class Options(SpeakerCount):
     segmenter: SegmenterChoice = "auto"
     """What finds speech and the changes in it."""
     voices: VoicesChoice = "auto"
     """What tells voices apart."""
     latency: Latency | None = None
     """Seconds from hearing speech to labelling it: 1 by default, or 3 for `bic` and `kcd`."""
-    speakers: int | None = Field(None, ge=1, le=MOST_SPEAKERS)
-    """How many people talk, if that is known."""
-    max_speakers: int | None = Field(None, ge=1, le=MOST_SPEAKERS)
-    """The most people who may talk."""
     kcd_features: FeatureSet = "C0"
     """The feature set that `kcd` compares."""
     captions: bool = False
@@ -72,22 +90,12 @@ class Options(Checked):
     voiceprints: bool = False
     """Add a voiceprint of each speaker who says enough to the result."""
 
-    @model_validator(mode="after")
-    def _counts_agree(self) -> Self:
-        if self.speakers and self.max_speakers and self.speakers > self.max_speakers:
-            raise ValueError(f"speakers={self.speakers} exceeds max_speakers={self.max_speakers}")
-        return self
-
     def latency_for(self, segmenter: SegmenterName) -> float:
         return self.latency or DEFAULT_LATENCY_S[segmenter]
 
     @property
     def fixed_language(self) -> str | None:
         return None if self.language == "auto" else self.language
-
-    @property
-    def speaker_range(self) -> tuple[int, int]:
-        return self.speakers or 1, self.speakers or self.max_speakers or MOST_SPEAKERS
 
 
 class AudioFormat(Checked):

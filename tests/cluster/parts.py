@@ -80,6 +80,6 @@ def nginx(folder, replica_ports):
     (folder / "site.conf").write_text(site)
     _, *options = COMPOSE["nginx"]["command"]
     options = [o.replace("/tmp", str(folder)).replace("/etc/diarist", str(folder)) for o in options]
-    with (folder / "nginx.log").open("w") as log:
-        with daemon([program("nginx"), *options], lambda: accepts(port), stdout=log, stderr=log):
-            yield f"http://127.0.0.1:{port}"
+    command, log = [program("nginx"), *options], (folder / "nginx.log").open("w")
+    with log, daemon(command, lambda: accepts(port), stdout=log, stderr=log):
+        yield f"http://127.0.0.1:{port}"

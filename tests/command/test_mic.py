@@ -27,7 +27,7 @@ from tests.support import (
 def sound_card():
     """The variables with which a program hears whatever `paplay` plays."""
     with tempfile.TemporaryDirectory() as folder:
-        socket = Path(folder, "pulse")
+        socket = Path(folder, "socket")
         modules = [
             f"--load=module-native-protocol-unix socket={socket} auth-anonymous=1",
             "--load=module-null-sink rate=44100 norewinds=1",
@@ -36,7 +36,8 @@ def sound_card():
         daemon = [program("pulseaudio"), "-n", "--exit-idle-time=-1", "--disable-shm", *modules]
         with subprocess.Popen(daemon, env=private) as process:
             wait_until(socket.exists)
-            yield {"PULSE_SERVER": f"unix:{socket}"}
+            Path(folder, "alsa.conf").write_text("pcm.pulse { type pulse }\npcm.default pulse\n")
+            yield {"PULSE_SERVER": f"unix:{socket}", "ALSA_CONFIG_PATH": Path(folder, "alsa.conf")}
             process.terminate()
 
 
@@ -79,7 +80,7 @@ def test_it_will_not_overwrite_a_transcript_or_guess_a_device(sound_card, tmp_pa
 
 
 def test_a_missing_microphone_or_portaudio_gets_the_remedy(tmp_path):
-    (tmp_path / "alsa.conf").touch()
+    (tmp_path / "alsa.conf").write_text("pcm.pulse { type pulse }\n")
     no_devices = {"ALSA_CONFIG_PATH": tmp_path / "alsa.conf", "PULSE_SERVER": f"unix:{tmp_path}/no"}
     assert "no microphone was found" in command("mic", **no_devices).stderr
 

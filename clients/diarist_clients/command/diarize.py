@@ -2,16 +2,22 @@
 
 import sys
 from collections import Counter
+from collections.abc import Callable
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from diarist import AudioError, Diarizer, OptionError, Result, writers
+from diarist import AudioError, Diarizer, OptionError, Options, Result, writers
 from diarist.features.sets import FeatureSet
-from diarist.options import SegmenterChoice, VoicesChoice
+from diarist.options import Distance, MethodName, SegmenterChoice, VoicesChoice
 from diarist.transcript import as_first_sent
 from diarist_clients.command import names, terminal
+
+if TYPE_CHECKING:
+    from diarist.audio.container import OnProgress
+
+Label = Callable[[Path, "OnProgress"], Result]
 
 
 def diarize(
@@ -37,6 +43,10 @@ def diarize(
     one_at_a_time: Annotated[
         bool, typer.Option("--one-at-a-time", help="No overlap: whoever has the floor keeps it.")
     ] = False,
+    method: Annotated[
+        MethodName | None, typer.Option(help="Use a system from the papers in place of ours.")
+    ] = None,
+    distance: Annotated[Distance | None, typer.Option(help="For --method distbic.")] = None,
     threads: Annotated[
         int | None, typer.Option(min=1, help="Default: every core. --live uses one.")
     ] = None,
@@ -46,37 +56,15 @@ def diarize(
     ] = None,
 ) -> None:
     """Say who spoke when in recordings."""
+    given = {k: v for k, v in locals().items() if v is not False and v not in (None, "auto")}
     _check_destination(files, output_format, output_dir)
-    if live and per_channel:
-        raise OptionError("--per-channel is for whole files, so leave out --live")
-    given = {"kcd_features": kcd_features} if kcd_features else {}
-    diarizer = Diarizer(
-        segmenter=segmenter,
-        voices=voices,
-        latency=latency,
-        speakers=speakers,
-        max_speakers=max_speakers,
-        captions=captions,
-        language=language,
-        interim=False,
-        **given,
-    )
-    people = names.read(name)
-    if diarizer.advice:
-        terminal.remark(f"Using {diarizer.segmenter} + {diarizer.voices}. {diarizer.advice}")
+    label = _from_the_papers(method, given) if method else _ours(given)
 
     failed = False
     for file in files:
         try:
             with terminal.progress_bar(file.name) as on_progress:
-                if live:
-                    result = as_first_sent(
-                        diarizer.events(file, on_progress, names=people), captions
-                    )
-                else:
-                    result = diarizer.diarize(
-                        file, threads, on_progress, names=people, per_channel=per_channel
-                    )
+                result = label(file, on_progress)
             result = result.one_at_a_time() if one_at_a_time else result
             _deliver(file, result, output_format, output_dir)
         except BrokenPipeError:
@@ -85,6 +73,34 @@ def diarize(
             terminal.complain(f"{file}: {error}")
             failed = True
     raise typer.Exit(failed)
+
+
+def _ours(given: dict[str, Any]) -> Label:
+    if "distance" in given:
+        raise OptionError("--distance is for --method distbic")
+    if "live" in given and "per_channel" in given:
+        raise OptionError("--per-channel is for whole files, so leave out --live")
+    diarizer = Diarizer(interim=False, **{k: given[k] for k in Options.model_fields if k in given})
+    diarizer.roster(people := names.read(given.get("name")))
+    if diarizer.advice:
+        terminal.remark(f"Using {diarizer.segmenter} + {diarizer.voices}. {diarizer.advice}")
+    if "live" in given:
+        return lambda file, on_progress: as_first_sent(
+            diarizer.events(file, on_progress, names=people), "captions" in given
+        )
+    return lambda file, on_progress: diarizer.diarize(
+        file, given.get("threads"), on_progress, names=people, per_channel="per_channel" in given
+    )
+
+
+def _from_the_papers(method: MethodName, given: dict[str, Any]) -> Label:
+    from diarist import papers
+
+    ours = {*Options.model_fields, "live", "name", "per_channel"} - {*papers.Choices.model_fields}
+    if others := sorted(ours & given.keys()):
+        raise OptionError(f"--method is a whole system, without --{others[0].replace('_', '-')}")
+    choices = {k: given[k] for k in papers.Choices.model_fields if k in given}
+    return lambda file, on_progress: papers.diarize(file, method, on_progress, **choices)
 
 
 def _check_destination(files: list[Path], output_format: str, folder: Path | None) -> None:

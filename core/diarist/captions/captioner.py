@@ -33,7 +33,7 @@ class CaptionState:
     pending: list[Phrase] = field(default_factory=list)  # the first may be with the recogniser
     next_id: int = 1
     sent: list[Caption] = field(default_factory=list)
-    shown: Caption | None = None  # an interim caption that no final one has replaced
+    shown: list[Caption] = field(default_factory=list)  # interim captions
     unread: list[Caption] = field(default_factory=list)  # where there is no callback
 
     @classmethod
@@ -136,8 +136,17 @@ class Captioner:
             if final:
                 self._settle(phrase.captions(heard, state.next_id))
             elif drafts := phrase.captions(heard, state.next_id, final=False):
-                state.shown = drafts[0]
-                self._deliver(state.shown)
+                self._show(drafts)
+
+    def _show(self, captions: list[Caption], spent: int = 0) -> None:
+        """Interim captions that these do not replace are withdrawn."""
+        state, ids = self._state, {caption.id for caption in captions}
+        for stale in (caption for caption in state.shown if caption.id not in ids):
+            empty = {"text": "", "words": [], "final": stale.id <= spent}
+            self._deliver(stale.model_copy(update=empty))
+        state.shown = [caption for caption in captions if not caption.final]
+        for caption in captions:
+            self._deliver(caption)
 
     def _settle(self, captions: list[Caption]) -> None:
         """An id is spent even on a phrase with no words, so ids do not depend on timing."""
@@ -147,11 +156,7 @@ class Captioner:
         state.sent = [*state.sent, *captions][-REVISABLE:]
         if captions:
             state.usual_language = captions[0].language
-        elif state.shown:
-            captions = [state.shown.model_copy(update={"text": "", "words": [], "final": True})]
-        state.shown = None
-        for caption in captions:
-            self._deliver(caption)
+        self._show(captions, spent=state.next_id - 1)
         self._changed.notify_all()
 
     def _revise(self, revision: Revision) -> None:

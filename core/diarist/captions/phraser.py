@@ -1,7 +1,9 @@
 """Cuts a live stream into phrases: at pauses, at changes of speaker, and before they grow long."""
 
+import itertools
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -17,15 +19,20 @@ from diarist.captions.phrases import (
     relabel,
 )
 from diarist.clock import FRAME_SAMPLES
-from diarist.events import Progress, Revision, SpeakerEvent, TurnEnd, TurnStart
+from diarist.events import Change, Progress, Revision, SpeakerEvent, TurnEnd, TurnStart
 from diarist.tracking.tracker import GUESS_CONFIDENCE
 
 # A word or two are misheard on their own, so they wait longer for more to follow.
 SHORT_FRAMES, SHORT_PAUSE_FRAMES = 150, 80
-CHANGE_REACH_FRAMES = 25  # a change with no pause is cut at the quietest moment this near
 # From the first length to the second, the dip that ends a phrase goes from this deep to none.
 LONG_FRAMES, LONGEST_FRAMES, DEEP_DIP_DB = 600, 1300, 35
 NEWEST_FRAMES = 70  # where such a dip is looked for. An older one would make its caption late.
+
+
+class _Cut(NamedTuple):
+    end: int
+    pause: bool  # whether the speaker stopped there
+    holds: int | None = None  # how many the phrase takes, if not just those before its end
 
 
 @dataclass
@@ -39,6 +46,7 @@ class Phraser:
     watermark: int = 0
     talking: dict[int, TurnStart] = field(default_factory=dict)  # the first has the floor
     holds: list[Hold] = field(default_factory=list)  # that are in no phrase yet
+    changed: int = 0  # when the floor last passed
     is_quiet: bool = True  # at the live edge
 
     def hear(self, block: Floats, events: Sequence[SpeakerEvent], last: bool) -> list[Phrase]:
@@ -47,8 +55,9 @@ class Phraser:
             self._follow(event)
         phrases: list[Phrase] = []
         while cut := self._next_cut(last):
-            phrases += self._phrase(*cut)
-            self.skip_to(cut[0])
+            phrases += self._phrase(cut)
+            del self.holds[: cut.holds or 0]
+            self.skip_to(cut.end)
         keep = min([hold.start for hold in self.holds[:1]] + [self.watermark]) - LEAD_FRAMES
         if keep > self.first:
             self.audio, self.first = self._read(keep, self._edge), keep
@@ -56,10 +65,7 @@ class Phraser:
 
     def so_far(self) -> Phrase | None:
         """The phrase that is under way, unless it seems about to end."""
-        if self.is_quiet or not (phrase := next(self._phrase(self.watermark, False), None)):
-            return None
-        # It is all one speaker's, and makes one caption.
-        return replace(phrase, holds=[replace(hold, is_guess=False) for hold in phrase.holds])
+        return None if self.is_quiet else next(self._phrase(_Cut(self.watermark, False)), None)
 
     def skip_to(self, done: int) -> None:
         self.done = done
@@ -80,6 +86,8 @@ class Phraser:
             case TurnEnd():
                 self._advance(frame(event.end))
                 del self.talking[event.turn]
+            case Change():
+                self.changed = frame(event.time)
             case Revision():
                 relabel(self.holds, event)
             case Progress():
@@ -94,46 +102,44 @@ class Phraser:
                 self.holds[-1].end = now
             else:
                 is_guess = floor.confidence <= GUESS_CONFIDENCE
-                self.holds.append(Hold(floor.turn, floor.speaker, start, now, is_guess))
+                self.holds.append(
+                    Hold(floor.turn, floor.speaker, start, now, is_guess, self.changed)
+                )
 
-    def _next_cut(self, last: bool) -> tuple[int, bool] | None:
-        """Where the first phrase ends, and whether its speaker stopped there."""
+    def _next_cut(self, last: bool) -> _Cut | None:
+        """Where the first phrase ends, if that is known yet."""
         if not self.holds:
             return None
-        for hold, following in zip(self.holds, self.holds[1:], strict=False):
-            gap = following.start - hold.end
-            changes = hold.speaker != following.speaker
+        for count, (hold, following) in enumerate(itertools.pairwise(self.holds), 1):
+            gap, changes = following.start - hold.end, hold.speaker != following.speaker
             if gap >= self._pause_after(hold.end) or (gap and changes):
-                return hold.end + min(TAIL_FRAMES, gap // 2), True
-            if changes:
-                return self._move_change(hold, following), True
+                return _Cut(hold.end + min(TAIL_FRAMES, gap // 2), True)
+            if changes:  # with no pause, so the audio is cut at the quietest moment near it
+                start = max(hold.start, hold.end - LEAD_FRAMES)
+                around = self._read(start, min(following.end, hold.end + LEAD_FRAMES))
+                return _Cut(start + quietest(around)[0], True, count)
         end = self.holds[-1].end
         silent_until = self._edge if self.is_quiet else self.watermark
         if last or (not self.talking and silent_until - end >= self._pause_after(end)):
-            return min(end + TAIL_FRAMES, silent_until), True
+            return _Cut(min(end + TAIL_FRAMES, silent_until), True)
         return self._dip()
 
     def _pause_after(self, end: int) -> int:
         is_short = end - self.holds[0].start < SHORT_FRAMES
         return max(self.pause_frames, SHORT_PAUSE_FRAMES * is_short)
 
-    def _move_change(self, hold: Hold, following: Hold) -> int:
-        start = max(hold.start + 1, hold.end - CHANGE_REACH_FRAMES)
-        end = min(following.end, hold.end + CHANGE_REACH_FRAMES)
-        hold.end = following.start = start + quietest(self._read(start, end))[0]
-        return hold.end
-
-    def _dip(self) -> tuple[int, bool] | None:
+    def _dip(self) -> _Cut | None:
         start, newest = self.holds[0].start, self.watermark - NEWEST_FRAMES
         urgency = (self.watermark - start - LONG_FRAMES) / (LONGEST_FRAMES - LONG_FRAMES)
         if urgency < 0:
             return None
         offset, power = quietest(self._read(newest, self.watermark))
         bar = self._read(start, self.watermark).var() * 10 ** (DEEP_DIP_DB * (urgency - 1) / 10)
-        return (newest + offset, False) if urgency >= 1 or power <= bar else None
+        return _Cut(newest + offset, False) if urgency >= 1 or power <= bar else None
 
-    def _phrase(self, end: int, pause: bool) -> Iterator[Phrase]:
-        holds = [replace(hold, end=min(hold.end, end)) for hold in self.holds if hold.start < end]
+    def _phrase(self, cut: _Cut) -> Iterator[Phrase]:
+        taken = (hold for hold in self.holds[: cut.holds] if hold.start < cut.end)
+        holds = [replace(hold, end=min(hold.end, cut.end)) for hold in taken]
         if has_speech(holds):
             start = max(holds[0].start - LEAD_FRAMES, self.done, self.first)
-            yield Phrase.of(start, self._read(start, end), holds, pause)
+            yield Phrase.of(start, self._read(start, cut.end), holds, cut.pause)

@@ -3,6 +3,7 @@
 import itertools
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from operator import attrgetter
 from typing import TYPE_CHECKING, Self
 
 import numpy as np
@@ -32,6 +33,7 @@ class Hold:
     start: int
     end: int
     is_guess: bool = False  # its speaker is likely to be revised
+    since: int = 0  # the latest change of speaker
 
 
 @dataclass
@@ -87,7 +89,7 @@ class Phrase:
 
     def _runs(self) -> Iterator[Hold]:
         """A guess is kept apart, so that a revision can mend just its words."""
-        for _, group in itertools.groupby(self.holds, lambda hold: (hold.speaker, hold.is_guess)):
+        for _, group in itertools.groupby(self.holds, attrgetter("speaker", "is_guess", "since")):
             holds = list(group)
             longest = max(holds, key=lambda hold: hold.end - hold.start)
             yield replace(longest, start=holds[0].start, end=holds[-1].end)

@@ -28,7 +28,7 @@ TOKENS_PER_S, SPARE_TOKENS, MOST_TOKENS = 20, 16, 220  # some scripts take a tok
 LOOP_COMPRESSION, NO_SPEECH, UNLIKELY = 2.4, 0.6, -1.0
 # It takes this much speech, and this much certainty, to leave the language of the talk so far.
 SWITCH_S, SWITCH_PROBABILITY = 2.0, 0.8
-NICENESS = 10
+NICENESS = 4  # behind speaker events, and ahead of the service's whole recordings
 
 _OPENING, _CLOSING = "\"'“¿¡([{-", "\"'.。,，!！?？:：”)]}、%"  # noqa: RUF001
 
@@ -140,4 +140,4 @@ class Recogniser:
 
 def _give_way() -> None:
     if sys.platform == "linux":  # elsewhere this would lower the whole process
-        os.nice(NICENESS)
+        os.nice(max(0, NICENESS - os.nice(0)))

@@ -54,9 +54,12 @@ def _delta_delta(tape: Tape, start: int, end: int) -> Floats:
     return _delta(tape, start, end) - _delta(tape, start - DELTA_FRAMES, end - DELTA_FRAMES)
 
 
+def prediction(tape: Tape, start: int, end: int) -> tuple[Floats, Floats]:
+    return levinson(spectrum.taper(tape.windows(start, end, spectrum.WINDOW_SAMPLES)))
+
+
 def _lpcc_and_reflection(tape: Tape, start: int, end: int) -> Floats:
-    windows = spectrum.taper(tape.windows(start, end, spectrum.WINDOW_SAMPLES))
-    predictor, reflection = levinson(windows)
+    predictor, reflection = prediction(tape, start, end)
     return np.hstack((lpc_cepstra(predictor), reflection))
 
 

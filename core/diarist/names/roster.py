@@ -21,7 +21,7 @@ from diarist.voices.base import VoiceModel
 Names = Mapping[str, str]  # each person's voiceprint
 
 LONGEST_NAME = 64
-NAMING_DOUBT = 0.45  # of the voice model's, added to the bar while a speaker has said little
+NAMING_DOUBT = 0.8  # of the voice model's. That, over a speaker's seconds, is added to the bar.
 KEEPING_BONUS = 0.08  # for whoever has a name already, so that it does not flicker
 
 
@@ -53,7 +53,7 @@ class Roster:
             [*self.prints],
         )
         affinity = np.array([_affinity(p, survey, memory, model) for p in self.prints.values()])
-        bars = evidence.naming_affinity + NAMING_DOUBT * evidence.doubt / np.sqrt(survey.seconds)
+        bars = evidence.naming_affinity + NAMING_DOUBT * evidence.doubt / survey.seconds
         lead = np.where((survey.ids > 0) & np.isfinite(affinity), affinity - bars, -np.inf)
         for speaker, name in held.items():
             lead[names.index(name), survey.ids == speaker] += KEEPING_BONUS

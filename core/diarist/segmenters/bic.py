@@ -22,20 +22,32 @@ PENALTY = 1.12  # λ: higher finds fewer changes
 RIDGE = 1e-2
 
 
-def delta_bic(totals: Floats, cuts: slice) -> Floats:
+def cost(sums: Floats) -> Floats:
+    """n/2 log |Σ| for each `outer_sum`: minus its Gaussian's log-likelihood, less a constant."""
+    counts = sums[..., 0, 0]
+    # The determinant of [[1, μᵀ], [μ, Σ + μμᵀ]] is that of Σ.
+    moments = sums / counts[..., None, None] + np.diag([0] + [RIDGE] * (sums.shape[-1] - 1))
+    roots = np.linalg.cholesky(moments).diagonal(axis1=-2, axis2=-1)
+    costs: Floats = counts * np.log(roots).sum(axis=-1)
+    return costs
+
+
+def penalty(sums: Floats) -> Floats:
+    """What BIC charges for one more Gaussian over each `outer_sum`'s vectors, at λ = 1."""
+    parameters = sums.shape[-1] * (sums.shape[-1] + 1) / 2 - 1
+    charge: Floats = parameters / 2 * np.log(sums[..., 0, 0])
+    return charge
+
+
+def delta_bic(totals: Floats, cuts: slice, weight: float = PENALTY) -> Floats:
     """ΔBIC of two Gaussians over one at each cut, from cumulative `outer_sum`s that start at 0.
 
     Positive values favour a change.
     """
-    left, size = totals[cuts], totals.shape[-1]
-    parts = np.concatenate((left, totals[-1] - left, totals[-1:]))
-    counts = parts[:, 0, 0]
-    # The determinant of [[1, μᵀ], [μ, Σ + μμᵀ]] is that of Σ.
-    moments = parts / counts[:, None, None] + np.diag([0] + [RIDGE] * (size - 1))
-    costs = counts * np.log(np.linalg.cholesky(moments).diagonal(axis1=1, axis2=2)).sum(axis=1)
-    parameters = size * (size + 1) / 2 - 1
-    penalty = PENALTY * parameters / 2 * np.log(counts[-1])
-    scores: Floats = costs[-1] - costs[: len(left)] - costs[len(left) : -1] - penalty
+    left = totals[cuts]
+    costs = cost(np.concatenate((left, totals[-1] - left, totals[-1:])))
+    scores: Floats = costs[-1] - costs[: len(left)] - costs[len(left) : -1]
+    scores -= weight * penalty(totals[-1])
     return scores
 
 

@@ -6,7 +6,7 @@ from typing import Annotated
 import numpy as np
 from pydantic import Field
 
-from diarist.arrays import Mask
+from diarist.arrays import Ints, Mask
 from diarist.audio.ring import Ring
 from diarist.features.tape import Tape
 from diarist.segmenters.bic import BicDetector
@@ -47,9 +47,12 @@ class ChangeFinder:
         return max(int(self.fed.read(last - 1, last)[0]), self.fed_until - PATIENCE_FRAMES)
 
     def _snap(self, change: int) -> int:
-        """The frame that ends the longest pause near a change, or else the change's own frame."""
         first = max(0, change - SNAP_FRAMES)
         frames = self.fed.read(first, min(self.fed.end, change + SNAP_FRAMES))
-        pauses = np.diff(frames)
-        near_pause = pauses.max() > SNAP_PAUSE_FRAMES
-        return int(frames[pauses.argmax() + 1 if near_pause else change - first])
+        return int(frames[snap(frames, change - first)])
+
+
+def snap(frames: Ints, change: int) -> int:
+    """Of the frames of sound near a change, the one that ends the longest pause, if any does."""
+    pauses = np.diff(frames)
+    return int(pauses.argmax()) + 1 if pauses.max() > SNAP_PAUSE_FRAMES else change

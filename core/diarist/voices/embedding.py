@@ -31,7 +31,7 @@ class EmbeddingVoices:
         typical_similarity=0.72,
         stranger_affinity=0.72,
         distinct_affinity=0.76,
-        naming_affinity=0.66,
+        naming_affinity=0.68,
         doubt=0.26,
         hint_weight=0.06,
     )

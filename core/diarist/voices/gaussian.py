@@ -40,7 +40,7 @@ class GaussianVoices:
         typical_similarity=0.06,
         stranger_affinity=0.67,
         distinct_affinity=0.74,
-        naming_affinity=0.72,
+        naming_affinity=0.7,
         doubt=0.4,
         hint_weight=0.09,
     )

@@ -1,6 +1,6 @@
 """Processes that compute whole recordings.
 
-They have the lowest priority, so live streams never wait for them. And a file that crashes the
+They have a low priority, so live streams go first. And a file that crashes the
 decoder, or is cancelled, costs one process and nothing else.
 """
 
@@ -24,7 +24,8 @@ from diarist_service.settings import Settings
 
 T = TypeVar("T")
 
-LOWEST_PRIORITY = getattr(psutil, "IDLE_PRIORITY_CLASS", 19)  # a class on Windows, else a niceness
+# A class on Windows, else a niceness. Lower still, any busy program would bring uploads to a halt.
+LOW_PRIORITY = getattr(psutil, "BELOW_NORMAL_PRIORITY_CLASS", 11)
 TICK_S = 0.5
 # A worker that computes this long without reporting progress is stuck. Waiting does not count.
 STUCK_CPU_S = 600
@@ -70,8 +71,8 @@ class _Worker:
         self.process = context.Process(target=_work, args=(theirs, settings), daemon=True)
         self.process.start()
         theirs.close()
-        with contextlib.suppress(psutil.NoSuchProcess):
-            psutil.Process(self.process.pid).nice(LOWEST_PRIORITY)
+        with contextlib.suppress(psutil.NoSuchProcess, psutil.AccessDenied):  # it is lower already
+            psutil.Process(self.process.pid).nice(LOW_PRIORITY)
 
     def run(self, task: Callable[[OnProgress], Any], on_tick: Callable[[float], None]) -> Any:
         with self._watched():

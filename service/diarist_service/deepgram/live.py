@@ -31,6 +31,7 @@ class Channel:
         self._quiet_since: float | None = None
         self._last_word_end: float | None = None  # until an UtteranceEnd has told of it
         self._awaits_endpoint = self._is_finalizing = False
+        self._open: dict[int, Caption] = {}  # interim captions
         self._held: list[Json] = []  # while finalizing
         self.stream = call.diarizer.stream(**dict(audio), on_caption=self._on_caption)
 
@@ -68,6 +69,8 @@ class Channel:
         with self._lock:
             if caption.id <= self._final_id:
                 return  # a revision, for which this protocol has no message
+            if not caption.final and not (caption := self._interim(caption)).words:
+                return
             messages = self._utterance_end(caption.start)
             is_endpoint = caption.pause and self._query.endpointing is not False
             said = [caption] if caption.words else []
@@ -79,6 +82,15 @@ class Channel:
                 self._held += messages
             else:
                 self._call.link.send(messages)
+
+    def _interim(self, caption: Caption) -> Caption:
+        """Here an interim result replaces the whole of the last, so it holds all our open ones."""
+        self._open = {n: c for n, c in self._open.items() if self._final_id < n < caption.id}
+        self._open[caption.id] = caption
+        words = [word for part in self._open.values() for word in part.words]
+        text = " ".join(part.text for part in self._open.values())
+        start = min(part.start for part in self._open.values())
+        return caption.model_copy(update={"start": start, "text": text, "words": words})
 
     def _endings(self, now: float) -> list[Json]:
         """What a silence calls for, if the caption before it could not yet tell."""

@@ -45,7 +45,11 @@ class Broker:
     def serve(self, work_off: Callable[[Event], None], at_once: int, alive: Path) -> None:
         """Be a worker until SIGTERM, which hands the running jobs back. `alive` is for probes."""
         stopping = Event()
-        self._celery.task(name=TASK)(lambda: work_off(stopping))
+
+        def work() -> None:
+            work_off(stopping)
+
+        self._celery.task(work, name=TASK)
         signals.worker_shutting_down.connect(lambda **_: stopping.set(), weak=False)
         signals.setup_logging.connect(lambda **_: None, weak=False)  # ours stays in place
         signals.worker_ready.connect(

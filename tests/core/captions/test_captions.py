@@ -52,19 +52,18 @@ def test_words_are_timed_in_order_and_no_caption_spans_a_change(events):
     times = [time for word in words for time in (word.start, word.end)]
     assert times == sorted(times)
     for caption, change in itertools.product(finals(events), of_type(events, "change")):
-        assert not caption.start + 0.25 < change.time < caption.end - 0.25
+        assert not caption.start < change.time < caption.end
 
 
 def test_interim_captions_come_during_a_phrase_and_finals_do_not_depend_on_them(events):
     stream, paced = captioner().stream(RATE), []
-    for chunk in np.split(speech(5.5), 11):
+    for chunk in np.split(speech(6.5), 13):
         paced += stream.feed(chunk) + stream.catch_up()
-    *interim, final = of_type(paced + stream.finish(), "caption")[:9]
-    interim = [caption for caption in interim if not caption.final]
-    assert len(interim) >= 2
-    assert {caption.id for caption in interim} == {1}
-    assert interim[-1].text.startswith("Good morning")
-    assert finals([*paced, final])[0] == finals(events)[0]
+    interim = [caption for caption in of_type(paced, "caption") if not caption.final]
+    first = [caption for caption in interim if caption.id == 1]
+    assert len(first) >= 2
+    assert first[-1].text.startswith("Good morning")
+    assert finals(paced + stream.finish())[0] == finals(events)[0]
 
 
 def test_speaker_events_do_not_wait_for_the_recogniser_and_no_word_is_dropped(events, monkeypatch):
@@ -73,11 +72,11 @@ def test_speaker_events_do_not_wait_for_the_recogniser_and_no_word_is_dropped(ev
     monkeypatch.setattr(recogniser, "recognise", lambda *a: go_on.wait(60) and recognise(*a))
     stream = engine.stream(RATE)
     early = stream.feed(CLIP)
-    assert len(of_type(early, "change")) == 3
+    assert of_type(early, "change")[-1].speaker == "S3"
     assert not of_type(early, "caption")
     go_on.set()
     late = of_type(stream.finish(), "caption")
-    assert sum(not caption.final for caption in late) <= 1
+    assert {caption.id for caption in late if not caption.final} <= {1}
     assert [c.text for c in late if c.final][:2] == [c.text for c in finals(events)][:2]
 
 

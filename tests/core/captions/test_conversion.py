@@ -24,8 +24,11 @@ def test_it_writes_what_the_librarys_own_converter_does(original, tmp_path):
     options = [f"--model={original}", f"--output_dir={theirs}", "--quantization=int8"]
     subprocess.run([converter, *options], check=True)
     assert (ours / "model.bin").read_bytes() == (theirs / "model.bin").read_bytes()
-    for name in ("config.json", "vocabulary.json"):
-        assert json.loads((ours / name).read_bytes()) == json.loads((theirs / name).read_bytes())
+    for name in ("vocabulary.json", "config.json"):
+        mine, expected = (json.loads((folder / name).read_bytes()) for folder in (ours, theirs))
+        if name == "config.json":
+            expected.pop("loader", None)  # the name of its own class
+        assert mine == expected
 
 
 def test_a_folder_of_ones_own_is_used_and_what_it_lacks_is_named(original, tmp_path, monkeypatch):
