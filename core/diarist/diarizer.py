@@ -187,6 +187,7 @@ def diarize(
     if method:
         from diarist import papers  # noqa: PLC0415 - nothing else needs it, or scikit-learn
 
-        others = {"names": names, "per_channel": per_channel}
-        return papers.diarize(source, method, **options, **{k: v for k, v in others.items() if v})
+        if names or per_channel:
+            raise OptionError("a method is a whole system, without names or per_channel")
+        return papers.diarize(source, method, **options)
     return Diarizer(**options).diarize(source, threads, names=names, per_channel=per_channel)

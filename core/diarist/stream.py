@@ -175,7 +175,7 @@ class Stream:
         speaking = [tracker.verdicts[key].speaker for key in live if key in tracker.verdicts]
         events.append(timeline.progress(speaking))
         if self._captioner:
-            self._captioner.hear(block, events, last)
+            self._captioner.hear(block, events, None if last else listener.cutter.quiet_until(due))
         return events
 
     def _open_state(self) -> StreamState:

@@ -44,7 +44,7 @@ def test_a_bad_file_is_named_and_the_others_are_still_written(tmp_path):
         (["diarize", "a/x.wav", "b/x.mp3", "--format=rttm"], "2 files are named 'x'"),
         (["diarize", "x.wav", "y.wav", "--format=json"], "add --output-dir"),
         (["diarize", "x.wav", "--latency=60"], "latency=60"),
-        (["serve", "--port=70000"], "port=70000"),
+        (["serve", "--port=70000"], "port='70000'"),
     ],
 )
 def test_a_request_that_cannot_work_is_refused_in_one_line(arguments, cause):

@@ -50,7 +50,9 @@ def test_a_full_service_turns_streams_away_and_says_when_to_retry(small):
     wait_until(lambda: converse(small, "", END)[1] == 1000)
 
 
-def test_by_default_there_is_room_for_more_cheap_streams_than_dear_ones(tmp_path):
+def test_by_default_there_is_room_for_more_cheap_streams_than_dear_ones(tmp_path, monkeypatch):
+    monkeypatch.setenv("DIARIST_CORES", "2")
+
     def room(engine):
         admission = Admission(Settings(), tmp_path)
         with ExitStack() as stack:
@@ -60,7 +62,7 @@ def test_by_default_there_is_room_for_more_cheap_streams_than_dear_ones(tmp_path
                 except FullError:
                     return admission.level().streams
 
-    assert room(diarizer()) > 3 * room(diarizer("neural", "embedding")) > 60
+    assert room(diarizer()) > 2 * room(diarizer("neural", "embedding")) >= 80
 
 
 def test_an_upload_that_is_too_large_is_refused_before_it_is_sent(small):

@@ -1,4 +1,4 @@
-"""Recognises one stream's phrases, in order, on a thread beside the one that feeds it."""
+"""Recognises one stream's phrases, in order, on threads beside the one that feeds it."""
 
 import copy
 from collections.abc import Callable, Iterator, Sequence
@@ -42,36 +42,37 @@ class CaptionState:
 
 
 class Captioner:
-    """Its thread lives only while there is work, so an abandoned stream leaves none behind."""
+    """Its threads live only while there is work, so an abandoned stream leaves none behind."""
 
     def __init__(
         self, recogniser: "Recogniser", state: CaptionState, on_caption: OnCaption | None
     ) -> None:
         self._recogniser, self._state = recogniser, state
         self._deliver = on_caption or state.unread.append
-        self._changed, self._is_working = Condition(), False
-        self._draft: Phrase | None = None
+        self._changed = Condition()
+        self._working: set[Callable[..., None]] = set()
         self._drafted = 0
         self._failure: Exception | None = None
 
-    def hear(self, block: Floats, events: Sequence[SpeakerEvent], last: bool) -> None:
+    def hear(self, block: Floats, events: Sequence[SpeakerEvent], quiet: int | None) -> None:
         state, phraser = self._state, self._state.phraser
         with self._changed:
-            state.pending += phraser.hear(block, events, last)
+            state.pending += phraser.hear(block, events, quiet)
             for event in events:
                 if isinstance(event, Revision):
                     self._revise(event)
-            self._draft = None
-            if state.interim and phraser.watermark - self._drafted >= INTERIM_FRAMES:
-                self._draft = phraser.so_far()
             self._wake()
+            is_due = state.interim and phraser.watermark - self._drafted >= INTERIM_FRAMES
+            is_free = not self._working and self._recogniser.has_time
+            if is_due and is_free and (phrase := phraser.so_far()):
+                self._drafted = phraser.watermark
+                self._begin(self._draft, phrase, state.next_id)
 
     def hear_ending(self, block: Floats, events: Sequence[SpeakerEvent], until: int) -> None:
         """Caption everything as if the stream ended so, and then ignore frames before `until`."""
         with self._changed:
-            self._state.pending += copy.deepcopy(self._state.phraser).hear(block, events, True)
+            self._state.pending += copy.deepcopy(self._state.phraser).hear(block, events, None)
             self._state.phraser.skip_to(until)
-            self._draft = None
             self._wake()
 
     def catch_up(self, backlog_s: float) -> list[Caption]:
@@ -84,7 +85,7 @@ class Captioner:
         with self._changed:
             self._wake()
             self._changed.wait_for(
-                lambda: self._failure or (is_near() and (backlog_s or not self._is_working))
+                lambda: self._failure or (is_near() and (backlog_s or not self._working))
             )
             if self._failure:
                 raise self._failure
@@ -103,40 +104,43 @@ class Captioner:
             yield
 
     def _wake(self) -> None:
-        if (self._state.pending or self._draft) and not (self._is_working or self._failure):
-            self._is_working = True
-            Thread(target=self._work, name="diarist-captions", daemon=True).start()
+        if self._state.pending:
+            self._begin(self._finish_phrases)
 
-    def _work(self) -> None:
-        try:
-            while task := self._next_task():
-                self._recognise(*task)
-        except Exception as error:
+    def _begin(self, work: Callable[..., None], *arguments: object) -> None:
+        """Unless that work is under way already."""
+
+        def run() -> None:
+            try:
+                work(*arguments)
+            except Exception as error:
+                self._failure = error
             with self._changed:
-                self._failure, self._is_working = error, False
+                self._working.remove(work)
+                self._wake()
                 self._changed.notify_all()
 
-    def _next_task(self) -> tuple[Phrase, bool] | None:
-        with self._changed:
-            draft, self._draft = self._draft, None
-            if self._state.pending:
-                return self._state.pending[0], True
-            if draft and self._recogniser.has_time:
-                self._drafted = draft.holds[-1].end
-                return draft, False
-            self._is_working = False
-            self._changed.notify_all()
-            return None
+        if not (work in self._working or self._failure):
+            self._working.add(work)
+            Thread(target=run, name="diarist-captions", daemon=True).start()
 
-    def _recognise(self, phrase: Phrase, final: bool) -> None:
+    def _finish_phrases(self) -> None:
         state = self._state
-        language = state.language or (None if final else state.usual_language)
-        heard = self._recogniser.recognise(phrase.samples, language, state.usual_language)
-        with self._changed:
-            if final:
+        while state.pending:
+            phrase = state.pending[0]
+            heard = self._recogniser.recognise(phrase.samples, state.language, state.usual_language)
+            with self._changed:
                 self._settle(phrase.captions(heard, state.next_id))
-            elif drafts := phrase.captions(heard, state.next_id, final=False):
-                self._show(drafts)
+
+    def _draft(self, phrase: Phrase, first_id: int) -> None:
+        """It is dropped if its phrase ends meanwhile. The final captions do not wait for it."""
+        state = self._state
+        heard = self._recogniser.recognise(
+            phrase.samples, state.language or state.usual_language, None
+        )
+        with self._changed:
+            if heard.words and not state.pending and state.next_id == first_id:
+                self._show(phrase.captions(heard, first_id, final=False))
 
     def _show(self, captions: list[Caption], spent: int = 0) -> None:
         """Interim captions that these do not replace are withdrawn."""

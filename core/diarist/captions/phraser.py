@@ -49,12 +49,15 @@ class Phraser:
     changed: int = 0  # when the floor last passed
     is_quiet: bool = True  # at the live edge
 
-    def hear(self, block: Floats, events: Sequence[SpeakerEvent], last: bool) -> list[Phrase]:
+    def hear(
+        self, block: Floats, events: Sequence[SpeakerEvent], quiet: int | None
+    ) -> list[Phrase]:
+        """From the watermark, nobody seems to talk before frame `quiet`. None means for good."""
         self.audio = np.concatenate((self.audio, block))
         for event in events:
             self._follow(event)
         phrases: list[Phrase] = []
-        while cut := self._next_cut(last):
+        while cut := self._next_cut(quiet):
             phrases += self._phrase(cut)
             del self.holds[: cut.holds or 0]
             self.skip_to(cut.end)
@@ -106,7 +109,7 @@ class Phraser:
                     Hold(floor.turn, floor.speaker, start, now, is_guess, self.changed)
                 )
 
-    def _next_cut(self, last: bool) -> _Cut | None:
+    def _next_cut(self, quiet: int | None) -> _Cut | None:
         """Where the first phrase ends, if that is known yet."""
         if not self.holds:
             return None
@@ -119,9 +122,8 @@ class Phraser:
                 around = self._read(start, min(following.end, hold.end + LEAD_FRAMES))
                 return _Cut(start + quietest(around)[0], True, count)
         end = self.holds[-1].end
-        silent_until = self._edge if self.is_quiet else self.watermark
-        if last or (not self.talking and silent_until - end >= self._pause_after(end)):
-            return _Cut(min(end + TAIL_FRAMES, silent_until), True)
+        if quiet is None or quiet - end >= self._pause_after(end):
+            return _Cut(min(end + TAIL_FRAMES, quiet or self._edge), True)
         return self._dip()
 
     def _pause_after(self, end: int) -> int:

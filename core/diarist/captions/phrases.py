@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 # A turn's edges may miss a soft consonant, so a phrase takes this much audio beyond them.
 LEAD_FRAMES, TAIL_FRAMES = 20, 25
 LEAST_FRAMES = 25  # of speech. For less, Whisper tends to make words up.
+SCRAP_FRAMES = 50  # a shorter part of a phrase gives its words to the next, and has no caption
 DIP_FRAMES = 12  # longer than the silence inside a "p" or a "t"
 _PEAK = 2**14
 
@@ -79,6 +80,7 @@ class Phrase:
 
     def _shares(self, words: list[Word]) -> Iterator[tuple[Hold, list[Word]]]:
         offset, runs = seconds(self.start), list(self._runs())
+        runs = [run for run in runs if run.end - run.start >= SCRAP_FRAMES] or runs
         spans = [(seconds(run.start), seconds(run.end)) for run in runs]
         shifted = (
             word.model_copy(update={"start": word.start + offset, "end": word.end + offset})

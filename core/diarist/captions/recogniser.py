@@ -39,13 +39,13 @@ class Recognition(NamedTuple):
 
 
 class Recogniser:
-    """Shared by all streams. It works on a phrase a core at once, in order of arrival."""
+    """Shared by all streams. It has spare threads, so that no final caption queues behind a draft."""
 
     def __init__(self, folder: Path) -> None:
         try:
             # Its threads inherit the priority of the thread that makes them.
             with ThreadPoolExecutor(1, initializer=_give_way) as humble:
-                options = {"compute_type": "int8", "cpu_threads": 1, "num_workers": cores()}
+                options = {"compute_type": "int8", "cpu_threads": 1, "num_workers": 2 * cores()}
                 self._whisper = humble.submit(WhisperModel, str(folder), "cpu", **options).result()
         except (RuntimeError, ValueError) as error:
             raise ModelError(f"{folder} cannot be loaded ({error}); delete it") from error

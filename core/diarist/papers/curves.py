@@ -38,9 +38,8 @@ def significant_peaks(distances: Floats, hop: int, significance: float) -> Ints:
     smooth = gaussian_filter1d(distances, SMOOTHING_BLOCKS / hop, mode="nearest")
     peaks: Ints = find_peaks(smooth)[0]
     valleys = np.minimum.reduceat(smooth, [0, *peaks])
-    return peaks[
-        smooth[peaks] - np.maximum(valleys[:-1], valleys[1:]) > significance * smooth.std()
-    ]
+    heights = smooth[peaks] - np.maximum(valleys[:-1], valleys[1:])
+    return np.asarray(peaks[heights > significance * smooth.std()])
 
 
 def validate(totals: Floats, candidates: list[int], weight: float) -> list[int]:

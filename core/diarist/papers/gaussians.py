@@ -33,7 +33,7 @@ def moments(sums: Floats) -> tuple[Floats, Floats]:
 
 def glr(a: Floats, b: Floats) -> Floats:
     """The log of the generalised likelihood ratio of two Gaussians over one (eq. 33, inverted)."""
-    return cost(a + b) - cost(a) - cost(b)
+    return np.asarray(cost(a + b) - cost(a) - cost(b))
 
 
 def bic(a: Floats, b: Floats, weight: float) -> Floats:
@@ -59,7 +59,8 @@ def kl2(a: Floats, b: Floats) -> Floats:
     """The symmetric Kullback-Leibler divergence."""
     (mean_a, spread_a), (mean_b, spread_b) = moments(a), moments(b)
     apart = mean_a - mean_b
-    return divergence(a, b) + (_mahalanobis(apart, spread_a) + _mahalanobis(apart, spread_b)) / 2
+    shift = (_mahalanobis(apart, spread_a) + _mahalanobis(apart, spread_b)) / 2
+    return np.asarray(divergence(a, b) + shift)
 
 
 def sphericity(a: Floats, b: Floats) -> Floats:

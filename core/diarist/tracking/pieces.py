@@ -134,6 +134,11 @@ class Cutter:
         (active,) = self.activity.read(self.activity.end - 1, self.activity.end)
         return [run.key for slot, run in self.runs.items() if active[slot]]
 
+    def quiet_until(self, start: int) -> int:
+        """The first frame from `start` on in which someone seems to talk, or else the newest."""
+        talking = self.activity.read(start, self.activity.end).any(axis=1)
+        return start + int(np.append(talking, True).argmax())
+
     def _begin(self, slot: int, onset: int) -> Run:
         hints = {}
         last = max(self.runs.values(), key=lambda run: run.end, default=None)

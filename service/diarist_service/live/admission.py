@@ -16,14 +16,14 @@ from diarist_service.errors import FullError
 from diarist_service.settings import Settings
 
 # The share of a core that each stage of a real-time stream takes, its socket's share included.
-SEGMENTER_CORES = {"neural": 0.016, "bic": 0.006, "kcd": 0.007}
-VOICES_CORES = {"embedding": 0.016, "gaussian": 0.001}
+SEGMENTER_CORES = {"neural": 0.018, "bic": 0.006, "kcd": 0.007}
+VOICES_CORES = {"embedding": 0.018, "gaussian": 0.001}
 CAPTION_CORES = (
     0.15  # for final captions with the default recogniser. Interim ones use what is left.
 )
 USABLE = 0.85  # of the cores. Nearer to 1, steps queue behind each other.
-# Python runs one thread at a time, so a process cannot keep more cores than this busy.
-CORES_PER_PROCESS = 2
+# Python runs one thread at a time. This much of a stream's cost is Python's, and not a network's.
+PYTHON_CORES = 0.008
 
 
 class Level(NamedTuple):
@@ -39,14 +39,15 @@ class Admission:
 
     def __init__(self, settings: Settings, folder: Path) -> None:
         self._most = settings.max_streams
-        self._cores = min(cores(), settings.workers * CORES_PER_PROCESS)
+        self._cores, self._processes = cores(), settings.workers
         self._folder, self._lock = folder, FileLock(folder / "streams.lock")
 
     @contextmanager
     def place(self, diarizer: Diarizer) -> Iterator[None]:
         cost = SEGMENTER_CORES[diarizer.segmenter] + VOICES_CORES[diarizer.voices]
         cost += CAPTION_CORES * diarizer.options.captions
-        share = 1 / self._most if self._most else cost / (USABLE * self._cores)
+        needed = max(cost / self._cores, min(cost, PYTHON_CORES) / self._processes) / USABLE
+        share = 1 / self._most if self._most else needed
         mark = self._folder / f"{os.getpid()}_{share}_{uuid.uuid4().hex}.stream"
         with self._lock:
             level = self.level()

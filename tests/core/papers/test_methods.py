@@ -172,7 +172,7 @@ def test_c_bic_stops_when_no_pair_is_better_as_one_or_at_a_stated_count():
 
 def test_c_sid_joins_one_voice_saying_different_sounds_which_c_bic_keeps_apart():
     random = np.random.default_rng(0)
-    sounds, accents = random.normal(0, 5, (16, SIZE)), random.normal(0, 0.35, (4, 16, SIZE))
+    sounds, accents = random.normal(0, 3, (16, SIZE)), random.normal(0, 0.7, (4, 16, SIZE))
 
     def said(speaker, favoured):
         odds = np.where(np.arange(16) % 2 == favoured, 3, 1) / 32
