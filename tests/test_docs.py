@@ -4,6 +4,7 @@ import re
 import subprocess
 import sys
 
+from diarist_service.settings import Settings
 from tests.serving import serving
 from tests.support import COMMAND, ROOT
 
@@ -13,17 +14,30 @@ def python(*arguments):
     return subprocess.run(command, cwd=ROOT, stdout=subprocess.PIPE, text=True, check=True).stdout
 
 
-def test_the_library_page_runs():
-    page = (ROOT / "docs" / "library.md").read_text("utf-8")
-    blocks = "".join(re.findall(r"```python\n(.*?)```", page, re.DOTALL))
+def examples(name):
+    page = (ROOT / "docs" / name).read_text("utf-8")
+    return "".join(re.findall(r"```python\n(.*?)```", page, re.DOTALL))
+
+
+def test_the_librarys_examples_run():
     # The page saves a stream that is still open.
-    code = blocks.replace("summary = stream.finish()[-1]", "") + "stream.finish()"
+    code = examples("library.md").replace("summary = stream.finish()[-1]", "") + "stream.finish()"
     assert "S3" in python("-c", code)
+    assert "'speaker': 'S2'" in python("-c", examples("captions.md"))
+
+
+def test_every_setting_is_documented():
+    pages = "".join(
+        (ROOT / "docs" / name).read_text("utf-8") for name in ("service.md", "cluster.md")
+    )
+    assert [name for name in Settings.model_fields if f"{name.upper()}`" not in pages] == []
 
 
 def test_the_example_client_hears_three_speakers(tmp_path):
     with serving(tmp_path) as server:
         output = python("examples/stream.py", "examples/conversation.flac", server.ws)
+        ours = python("-c", examples("clients.md").replace("http://127.0.0.1:8000", server.http))
+    assert "['S1', 'S2', 'S3']" in ours
     assert output.endswith("3 speakers in 41 s\n")
 
 
