@@ -22,7 +22,6 @@ from diarist.clock import SAMPLE_RATE
 from diarist_clients import Client
 
 BYTES_PER_S = 2 * SAMPLE_RATE
-RAMP_S = 10  # over which the streams start
 
 
 @dataclass
@@ -67,11 +66,10 @@ async def stream(url: str, pcm: bytes, wait_s: float, frame_s: float, delays: De
         await speaking
 
 
-async def load(url: str, clips: list[bytes], frame_s: float) -> Delays:
-    delays, waits = Delays(), np.linspace(0, RAMP_S, len(clips), endpoint=False)
-    jitter = random.Random(0).random
+async def load(url: str, clips: list[bytes], frame_s: float, ramp_s: float = 0) -> Delays:
+    delays, waits = Delays(), np.random.default_rng(0).uniform(0, ramp_s, len(clips))
     await asyncio.gather(
-        *(stream(url, c, w + jitter(), frame_s, delays) for c, w in zip(clips, waits, strict=True))
+        *(stream(url, c, w, frame_s, delays) for c, w in zip(clips, waits, strict=True))
     )
     return delays
 
@@ -82,6 +80,7 @@ def main() -> None:
     parser.add_argument("--streams", type=int, default=40)
     parser.add_argument("--seconds", type=int, default=60)
     parser.add_argument("--frame", type=float, default=0.1, help="seconds")
+    parser.add_argument("--ramp", type=float, default=10, help="seconds over which they start")
     parser.add_argument("--workers", default="2")
     parser.add_argument("--query", default="", help="such as segmenter=bic&voices=gaussian")
     parser.add_argument("--job", action="store_true", help="keep a batch job running meanwhile")
@@ -102,7 +101,7 @@ def main() -> None:
             running.write_wav(Path(file.name), audio * (4 * arguments.job))
             job = client.submit(file.name) if arguments.job else None
         before = server.cpu_s(), time.process_time()
-        delays = asyncio.run(load(url, clips, arguments.frame))
+        delays = asyncio.run(load(url, clips, arguments.frame, arguments.ramp))
         audio_s = (arguments.streams - delays.refused) * arguments.seconds
         used = np.subtract((server.cpu_s(), time.process_time()), before) * 1000 / audio_s
         print(f"{arguments.streams - delays.refused} streams, {delays.refused} refused")
@@ -113,12 +112,9 @@ def main() -> None:
             print(f"the job is {client.job(job.id).status}, at {client.job(job.id).progress:.0%}")
     for name, values, bar in (("late", delays.events, 0.5), ("captions", delays.captions, 2)):
         if values:
-            figures = "median {:.2f}, 99% {:.2f}, most {:.2f}".format(
-                *np.percentile(values, (50, 99, 100))
-            )
-            print(
-                f"{name}, s: {figures}; {np.mean(np.array(values) <= bar):.2%} of {len(values)} within {bar}"
-            )
+            median, high, most = np.percentile(values, (50, 99, 100))
+            within = f"{np.mean(np.array(values) <= bar):.2%} of {len(values)} within {bar}"
+            print(f"{name}, s: median {median:.2f}, 99% {high:.2f}, most {most:.2f}; {within}")
     if delays.captions:
         print(f"{delays.interim} interim captions")
 

@@ -8,7 +8,8 @@ import pytest
 from websockets.exceptions import ConnectionClosed
 
 from diarist_service.errors import FullError
-from diarist_service.live.admission import Admission
+from diarist_service.live import admission
+from diarist_service.live.pacing import RecentLag
 from diarist_service.settings import Settings
 from tests.serving import END, converse, open_stream, parse, refusal, serving
 from tests.support import RATE, diarizer, encode, s16, speech, wait_until, wav
@@ -50,19 +51,23 @@ def test_a_full_service_turns_streams_away_and_says_when_to_retry(small):
     wait_until(lambda: converse(small, "", END)[1] == 1000)
 
 
-def test_by_default_there_is_room_for_more_cheap_streams_than_dear_ones(tmp_path, monkeypatch):
+def test_by_default_the_room_for_streams_follows_their_cost_and_their_lag(tmp_path, monkeypatch):
     monkeypatch.setenv("DIARIST_CORES", "2")
 
     def room(engine):
-        admission = Admission(Settings(), tmp_path)
+        door = admission.Admission(Settings(), tmp_path)
         with ExitStack() as stack:
             while True:
                 try:
-                    stack.enter_context(admission.place(engine))
+                    stack.enter_context(door.place(engine))
                 except FullError:
-                    return admission.level().streams
+                    return door.level().streams
 
-    assert room(diarizer()) > 2 * room(diarizer("neural", "embedding")) >= 80
+    assert room(diarizer()) > 1.5 * room(diarizer("neural", "embedding")) >= 60
+
+    monkeypatch.setattr(admission, "recent_lag", lag := RecentLag())
+    lag.note(2 * admission.LATE_S)
+    assert room(diarizer()) == admission.FEW_STREAMS
 
 
 def test_an_upload_that_is_too_large_is_refused_before_it_is_sent(small):

@@ -25,8 +25,8 @@ from diarist.tracking.tracker import GUESS_CONFIDENCE
 # A word or two are misheard on their own, so they wait longer for more to follow.
 SHORT_FRAMES, SHORT_PAUSE_FRAMES = 150, 80
 # From the first length to the second, the dip that ends a phrase goes from this deep to none.
-LONG_FRAMES, LONGEST_FRAMES, DEEP_DIP_DB = 600, 1300, 35
-NEWEST_FRAMES = 70  # where such a dip is looked for. An older one would make its caption late.
+LONG_FRAMES, LONGEST_FRAMES, DEEP_DIP_DB = 600, 1200, 35
+NEWEST_FRAMES = 56  # where such a dip is looked for. An older one would make its caption late.
 
 
 class _Cut(NamedTuple):

@@ -39,7 +39,7 @@ class Recognition(NamedTuple):
 
 
 class Recogniser:
-    """Shared by all streams. It has spare threads, so that no final caption queues behind a draft."""
+    """Shared by all streams. It has spare threads, so no final caption queues behind a draft."""
 
     def __init__(self, folder: Path) -> None:
         try:
@@ -56,8 +56,8 @@ class Recogniser:
 
     @property
     def has_time(self) -> bool:
-        """Whether work that could be dropped would keep nobody waiting."""
-        return len(self._busy) < cores()
+        """Whether work that could be dropped would still leave a core for work that cannot."""
+        return len(self._busy) < max(1, cores() - 1)
 
     def check(self, language: str | None) -> None:
         if language and language not in self._languages:

@@ -32,7 +32,7 @@ def dsc(segments: list[Floats], speakers: SpeakerRange) -> Ints:
 
 
 def hsc(segments: list[Floats], speakers: SpeakerRange) -> Ints:
-    """Hybrid. The survey does not say how: here GLR decides clear cases, and dispersion the rest."""
+    """Hybrid. The survey does not say how: here GLR decides clear cases, dispersion the rest."""
 
     def is_new(clusters: Floats, nearest: int, distance: float, segment: Floats) -> bool:
         if SURELY_SAME < distance < SURELY_NEW:

@@ -13,17 +13,20 @@ from filelock import FileLock
 from diarist import Diarizer
 from diarist.cores import cores
 from diarist_service.errors import FullError
+from diarist_service.live.pacing import recent_lag
 from diarist_service.settings import Settings
 
-# The share of a core that each stage of a real-time stream takes, its socket's share included.
-SEGMENTER_CORES = {"neural": 0.018, "bic": 0.006, "kcd": 0.007}
-VOICES_CORES = {"embedding": 0.018, "gaussian": 0.001}
+# The share of a core that each stage of a real-time stream needs. Only the sums were measured.
+SEGMENTER_CORES = {"neural": 0.022, "bic": 0.006, "kcd": 0.007}
+VOICES_CORES = {"embedding": 0.014, "gaussian": 0.002}
 CAPTION_CORES = (
     0.15  # for final captions with the default recogniser. Interim ones use what is left.
 )
 USABLE = 0.85  # of the cores. Nearer to 1, steps queue behind each other.
-# Python runs one thread at a time. This much of a stream's cost is Python's, and not a network's.
-PYTHON_CORES = 0.008
+# Python runs one thread at a time, so any stream takes about this share of its process.
+PYTHON_CORES = 0.009
+# On a slower or busier machine than those costs assume, late streams keep new ones out.
+LATE_S, FEW_STREAMS = 0.5, 8
 
 
 class Level(NamedTuple):
@@ -46,7 +49,7 @@ class Admission:
     def place(self, diarizer: Diarizer) -> Iterator[None]:
         cost = SEGMENTER_CORES[diarizer.segmenter] + VOICES_CORES[diarizer.voices]
         cost += CAPTION_CORES * diarizer.options.captions
-        needed = max(cost / self._cores, min(cost, PYTHON_CORES) / self._processes) / USABLE
+        needed = max(cost / self._cores, PYTHON_CORES / self._processes) / USABLE
         share = 1 / self._most if self._most else needed
         mark = self._folder / f"{os.getpid()}_{share}_{uuid.uuid4().hex}.stream"
         with self._lock:
@@ -54,6 +57,10 @@ class Admission:
             if level.streams and round(level.load + share, 6) > 1:
                 raise FullError(
                     f"the service is full, with {level.streams} streams (DIARIST_MAX_STREAMS)"
+                )
+            if not self._most and level.streams >= FEW_STREAMS and recent_lag.seconds > LATE_S:
+                raise FullError(
+                    f"the service is full: its {level.streams} streams are falling behind"
                 )
             mark.touch()
         try:

@@ -1,6 +1,8 @@
 """Measures a stream's lag, and has streams that outrun the clock give way to those that keep it."""
 
+import statistics
 import time
+from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
 from threading import Semaphore
@@ -10,9 +12,28 @@ from diarist_service import metrics
 
 # A microphone's audio comes in bursts after a stall, but is never this far ahead of the clock.
 AHEAD_S = 5.0
+RECENT_STEPS, RECENT_S = 100, 3.0
 
 # However many clients send recordings at full speed, they take turns on these few threads.
 _hurried = Semaphore(min(2, max(1, cores() - 1)))
+
+
+class RecentLag:
+    """Of this process's real-time streams."""
+
+    def __init__(self) -> None:
+        self._steps: deque[tuple[float, float]] = deque(maxlen=RECENT_STEPS)
+
+    def note(self, lag_s: float) -> None:
+        self._steps.append((time.monotonic(), lag_s))
+
+    @property
+    def seconds(self) -> float:
+        since = time.monotonic() - RECENT_S
+        return statistics.median([lag for when, lag in self._steps.copy() if when > since] or [0])
+
+
+recent_lag = RecentLag()
 
 
 class Pacer:
@@ -34,3 +55,4 @@ class Pacer:
         self._lag_s = max(0.0, self._lag_s - audio_s) + work_s
         if not ahead:
             metrics.LAG.observe(self._lag_s)
+            recent_lag.note(self._lag_s)
