@@ -19,7 +19,7 @@ from diarist import blas
 from diarist.arrays import Floats, Ints
 from diarist.audio.container import open_track
 from diarist.features.sets import FeatureSet, extract
-from diarist.papers.fergani import Dendrogram, Setting, glr_dendrogram, kcd_dendrogram
+from diarist.papers.fergani import WHOLE, Dendrogram, Setting, glr_dendrogram, kcd_dendrogram
 from diarist.papers.methods import by_vector
 from diarist.papers.speech import Speech
 from diarist.scoring.measures import measures
@@ -56,7 +56,7 @@ def labels(tree: Dendrogram, count: int, speech: Speech) -> Ints:
 
 def right(guess: Ints, truth: Ints) -> int:
     """Vectors under the best one-to-one mapping, which is all of DER that a cut can change."""
-    table = np.zeros((guess.max() + 1, truth.max() + 1), int)
+    table = np.zeros((guess.max(initial=0) + 1, truth.max(initial=0) + 1), int)
     np.add.at(table, (guess, truth), truth > 0)
     return int(table[linear_sum_assignment(table, maximize=True)].sum())
 
@@ -67,7 +67,7 @@ def errors(grow: Grow, files: tuple[Path, ...], features: FeatureSet, setting: S
     trees, scores = {}, {}
     for file in files:
         speech, truth = heard(file, features)
-        trees[file] = tree = grow(speech.vectors, setting)
+        trees[file] = tree = grow(speech.vectors, setting) if len(truth) else WHOLE
         counts = range(1, min(MOST, len(tree.changes) + 1) + 1)
         scores[file] = {count: right(labels(tree, count, speech), truth) for count in counts}
     estimates = [{f: tree.count(c, (1, MOST)) for f, tree in trees.items()} for c in CONSTANTS]

@@ -8,7 +8,7 @@ import threading
 class Relay:
     def __init__(self, port):
         self._listener, self._links = socket.create_server(("127.0.0.1", 0)), []
-        self.port, self.is_down, self.loses_replies = self._listener.getsockname()[1], False, False
+        self.port, self.is_down, self._deaf = self._listener.getsockname()[1], False, []
         self.http = f"http://127.0.0.1:{self.port}"
         threading.Thread(target=self._accept, args=(port,), daemon=True).start()
 
@@ -16,7 +16,10 @@ class Relay:
         while self._links:
             with contextlib.suppress(OSError), self._links.pop() as link:
                 link.shutdown(socket.SHUT_RDWR)
-        self.loses_replies = False
+
+    def deafen(self):
+        """From now on, the open connections lose all that the server sends."""
+        self._deaf = self._links[::2]
 
     def close(self):
         self._listener.shutdown(socket.SHUT_RDWR)
@@ -31,12 +34,12 @@ class Relay:
                     continue
                 far = socket.create_connection(("127.0.0.1", port))
                 self._links += near, far
-                for ends in ((near, far, False), (far, near, True)):
+                for ends in ((near, far), (far, near)):
                     threading.Thread(target=self._copy, args=ends, daemon=True).start()
 
-    def _copy(self, source, sink, is_reply):
+    def _copy(self, source, sink):
         with contextlib.suppress(OSError):
             while data := source.recv(2**16):
-                if not (is_reply and self.loses_replies):
+                if sink not in self._deaf:
                     sink.sendall(data)
             sink.shutdown(socket.SHUT_WR)

@@ -5,6 +5,8 @@ import logging
 import random
 import time
 from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
+from threading import Event as Flag
 from threading import Thread
 from urllib.parse import urlencode
 
@@ -22,7 +24,7 @@ log = logging.getLogger(__name__)
 
 PASSING = ("unreachable", "restarting", "unavailable", "full", "idle")
 FIRST_WAIT_S, LONGEST_WAIT_S = 0.1, 3.0
-PING_S, PONG_S = 5, 30  # a pong waits behind the audio that was sent before it
+QUIET_S = 15  # with no event for this long, and then no pong or event for as long, it is dead
 
 _EVENTS: TypeAdapter[Event] = TypeAdapter(Event)
 
@@ -65,8 +67,7 @@ class Streaming:
                 address,
                 additional_headers=self._headers,
                 compression=None,
-                ping_interval=PING_S,
-                ping_timeout=PONG_S,
+                ping_interval=None,  # a pong may wait behind minutes of audio while all is well
                 close_timeout=1,
                 max_size=None,
                 max_queue=None,
@@ -84,7 +85,7 @@ class Streaming:
 
     def _events(self, socket: ClientConnection) -> Iterator[Event]:
         while True:
-            event = _EVENTS.validate_json(socket.recv())
+            event = _EVENTS.validate_json(_receive(socket))
             match event:
                 case Error():
                     raise ServiceError(event)
@@ -132,3 +133,23 @@ class Streaming:
             log.warning("The connection was lost, and the stream will be resumed: %s", error)
         # At random, so that a dead replica's clients do not all come back at once.
         time.sleep(random.uniform(0.5, 1) * min(LONGEST_WAIT_S, FIRST_WAIT_S + now - self._lost_at))
+
+
+def _receive(socket: ClientConnection) -> str | bytes:
+    pong = None
+    while True:
+        try:
+            return socket.recv(QUIET_S)
+        except TimeoutError:
+            if pong and not pong.is_set():
+                socket.close_socket()
+                raise TimeoutError("it has stopped answering") from None
+        # Sending may block on a dead connection, so another thread does it.
+        pong = Flag()
+        Thread(target=_ping, args=(socket, pong), daemon=True).start()
+
+
+def _ping(socket: ClientConnection, pong: Flag) -> None:
+    with suppress(WebSocketException):
+        if socket.ping().wait(QUIET_S):
+            pong.set()

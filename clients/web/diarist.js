@@ -11,6 +11,7 @@ const FIRST_WAIT_MS = 100;
 const LONGEST_WAIT_MS = 3000;
 // Every hop brings an event, so a connection that is this quiet is dead, whatever it says.
 const DEAD_MS = 10_000;
+const LAST_WORDS_MS = 30_000; // after the end, only captions are still to come
 
 // It is text so that it survives bundlers and can be loaded from any origin.
 const WORKLET = `
@@ -162,7 +163,7 @@ export class Diarist extends EventTarget {
   }
 
   #end() {
-    clearTimeout(this.#timer); // the last captions may take a while
+    this.#watch();
     this.#send({ type: "end" });
     this.#setStatus("finishing");
   }
@@ -194,7 +195,7 @@ export class Diarist extends EventTarget {
     if (event.type === "error") return this.#lose(event);
     if (event.type === "ready") this.#onReady(event);
     if (event.type === "checkpoint") this.#onCheckpoint(event);
-    if (!this.#isComplete) this.#watch();
+    this.#watch();
     if (this.#isNew(event)) this.#emit(event.type, event);
     if (event.type === "summary") {
       this.#close();
@@ -244,7 +245,7 @@ export class Diarist extends EventTarget {
   #watch() {
     clearTimeout(this.#timer);
     const silence = { code: "unreachable", message: "The service has stopped answering." };
-    this.#timer = setTimeout(() => this.#lose(silence), DEAD_MS);
+    this.#timer = setTimeout(() => this.#lose(silence), this.#isComplete ? LAST_WORDS_MS : DEAD_MS);
   }
 
   #lose(error) {

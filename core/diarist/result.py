@@ -1,5 +1,6 @@
 """Who spoke when."""
 
+import bisect
 from collections.abc import Iterable
 from typing import Annotated, Any, Literal, Self
 
@@ -104,7 +105,13 @@ class Result(Frozen):
                 turns.append((max(turn.start, free), turn.end, turn.speaker))
                 free = turn.end
         alone = Result.of(turns, self.duration)
-        return self.model_copy(update={"turns": alone.turns, "speakers": alone.speakers})
+        starts = [turn.start for turn in alone.turns]
+        captions = self.captions and [
+            caption.model_copy(update={"turn": bisect.bisect(starts, caption.start)})
+            for caption in self.captions
+        ]
+        changed = {"turns": alone.turns, "speakers": alone.speakers, "captions": captions}
+        return self.model_copy(update=changed)
 
 
 def label(number: int) -> str:

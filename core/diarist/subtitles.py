@@ -5,7 +5,9 @@ import textwrap
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from diarist.result import Caption, Result
+import numpy as np
+
+from diarist.result import Caption, Result, Word
 
 LINE_CHARACTERS = 42  # what broadcasters allow
 SLACK_CHARACTERS = 10  # that two lines lose by breaking between words
@@ -34,10 +36,9 @@ def cues(result: Result) -> list[Cue]:
 
 def _cut(caption: Caption) -> Iterator[Cue]:
     """Into as few cues as fit, of about equal length."""
-    words, prefix, ends = caption.words, f"{caption.speaker}: ", [0]
+    words, prefix, ends = _timed(caption), f"{caption.speaker}: ", [0]
     for word in words:
-        found = caption.text.find(word.word, ends[-1], ends[-1] + len(word.word) + 2)
-        ends.append(max(found, ends[-1]) + len(word.word))
+        ends.append(caption.text.index(word.word, ends[-1]) + len(word.word))
 
     def cue(first: int, last: int) -> Cue:
         lines = _wrap(prefix + caption.text[ends[first] : ends[last]].strip())
@@ -55,6 +56,23 @@ def _cut(caption: Caption) -> Iterator[Cue]:
             last += 1
         yield cue(first, last)
         first = last
+
+
+def _timed(caption: Caption) -> list[Word]:
+    """Text that was corrected by hand no longer fits its words, and is spread evenly."""
+    rest = 0
+    for word in caption.words:
+        rest += caption.text.startswith(" ", rest) and not word.word.startswith(" ")
+        if not caption.text.startswith(word.word, rest):
+            break
+        rest += len(word.word)
+    else:
+        if rest == len(caption.text):
+            return caption.words
+    pieces = caption.text.split()
+    times = np.linspace(caption.start, caption.end, len(pieces) + 1).tolist()
+    spans = zip(pieces, times, times[1:], strict=False)
+    return [Word(word=piece, start=start, end=end, confidence=1) for piece, start, end in spans]
 
 
 def _wrap(text: str) -> list[str]:

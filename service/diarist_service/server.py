@@ -16,8 +16,6 @@ from diarist_service.service import RUN_DIR, Service
 from diarist_service.settings import Settings
 
 LARGEST_FRAME_BYTES = 16 * 2**20
-# A pong waits behind the client's audio, which may be minutes of it if a recording is sent at once.
-PONG_TIMEOUT_S = 120
 
 
 def serve(given: Mapping[str, object]) -> None:
@@ -42,7 +40,7 @@ def serve(given: Mapping[str, object]) -> None:
             log_config=None,
             access_log=False,
             ws_max_size=LARGEST_FRAME_BYTES,
-            ws_ping_timeout=PONG_TIMEOUT_S,
+            ws_ping_timeout=None,  # a pong waits behind audio. The idle limit finds dead clients.
             ws_per_message_deflate=False,  # audio does not compress, and trying costs CPU
         )
 

@@ -74,8 +74,8 @@ def nginx(folder, replica_ports):
     """nginx.conf as it is, and site.conf with addresses in place of Docker's names."""
     shutil.copy(ROOT / "docker" / "nginx.conf", folder)
     site, port = (ROOT / "docker" / "site.conf").read_text(), free_port()
-    servers = " ".join(f"server 127.0.0.1:{p} fail_timeout=2s;" for p in replica_ports)
-    site = site.replace("server replica:8000 resolve fail_timeout=2s;", servers)
+    servers = " ".join(f"server 127.0.0.1:{p} max_fails=0;" for p in replica_ports)
+    site = site.replace("server replica:8000 resolve max_fails=0;", servers)
     site = site.replace("listen 8000", f"listen 127.0.0.1:{port}").split("\n", 1)[1]
     (folder / "site.conf").write_text(site)
     _, *options = COMPOSE["nginx"]["command"]

@@ -71,3 +71,10 @@ def test_names_and_words_stay_text():
         assert not re.search("<[/bi]", subtitles)
     assert "{\\" not in write(hostile, "srt")
     assert "=A1<b>: -2 {\\an8} --> <i>so</i> & so" in write(hostile, "srt").replace("\u2060", "")
+
+
+def test_text_that_was_corrected_by_hand_is_all_shown():
+    talk = captioned("S1", "it floats")
+    for change in ({"text": "it floods every spring"}, {"words": []}):
+        (caption,) = edited = [talk.captions[0].model_copy(update=change)]
+        assert f"S1: {caption.text}\n" in write(talk.model_copy(update={"captions": edited}), "srt")

@@ -2,6 +2,7 @@
 
 import resource
 import sqlite3
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -107,6 +108,10 @@ def test_a_full_disk_is_a_clear_error_and_leaves_nothing_behind(server, long_aud
         for sent in ({"content": long_audio}, {"files": {"file": long_audio}}):
             assert refusal(server.post("/v1/jobs", **sent)) == (507, "disk_full")
         assert not server.stored_files()
+        held = Path(f"/proc/{server.process.pid}/fd").iterdir()
+        assert not [
+            fd for fd in held if "incoming" in str(fd.resolve()) and fd.stat().st_size > 9999
+        ]
         server.job_when(server.submit(SHORT), "done")
     finally:
         resource.prlimit(server.process.pid, resource.RLIMIT_FSIZE, before)

@@ -8,8 +8,7 @@ import pytest
 from websockets.exceptions import ConnectionClosed
 
 from diarist_service.errors import FullError
-from diarist_service.live import admission
-from diarist_service.live.pacing import RecentLag
+from diarist_service.live import admission, pacing
 from diarist_service.settings import Settings
 from tests.serving import END, converse, open_stream, parse, refusal, serving
 from tests.support import RATE, diarizer, encode, s16, speech, wait_until, wav
@@ -65,7 +64,7 @@ def test_by_default_the_room_for_streams_follows_their_cost_and_their_lag(tmp_pa
 
     assert room(diarizer()) > 1.5 * room(diarizer("neural", "embedding")) >= 60
 
-    monkeypatch.setattr(admission, "recent_lag", lag := RecentLag())
+    monkeypatch.setattr(admission, "recent_lag", lag := pacing.RecentLag())
     lag.note(2 * admission.LATE_S)
     assert room(diarizer()) == admission.FEW_STREAMS
 
@@ -118,3 +117,20 @@ def test_metrics_add_up_over_the_workers(small):
         assert levels["diarist_audio_seconds_total live"] == pytest.approx(before + 12)
         assert levels["diarist_stream_lag_seconds_count"] >= 24
         assert levels["diarist_real_time_factor_sum live"] > 0
+
+
+def test_a_stream_that_caught_up_in_a_burst_counts_as_live_again(monkeypatch):
+    now, audio_s, lags = [0.0], [0.0], []
+    monkeypatch.setattr(pacing.time, "monotonic", lambda: now[0])
+    monkeypatch.setattr(pacing.recent_lag, "note", lags.append)
+
+    def steps(count, every_s):
+        lags.clear()
+        for _ in range(count):
+            now[0] += every_s
+            with pacer.step(lambda: audio_s[0]):
+                audio_s[0] += 0.5
+        return len(lags)
+
+    pacer = pacing.Pacer()
+    assert [steps(200, 0.02) < 15, steps(20, 0.5) < 20, steps(20, 0.5)] == [True, True, 20]

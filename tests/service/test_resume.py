@@ -8,7 +8,7 @@ import pytest
 from websockets.exceptions import ConnectionClosed, InvalidStatus
 
 from diarist import Diarizer, Transcript
-from diarist_clients import Client
+from diarist_clients import Client, streaming
 from tests.proxy import Relay
 from tests.serving import END, converse, frames, open_stream, parse, serving
 from tests.support import RATE, captioner, encode, free_port, run, s16, speech, wait_until
@@ -81,9 +81,15 @@ def test_checkpoints_expire_and_can_be_declined(server):
 
 def test_the_client_loses_and_repeats_nothing_however_often_it_is_cut_off(server, undisturbed):
     with contextlib.closing(Relay(server.port)) as relay:
-        deafen = lambda: setattr(relay, "loses_replies", True)  # noqa: E731
         settle = lambda: time.sleep(1)  # noqa: E731
-        faults = {1: settle, 2: relay.cut, 12: settle, 13: deafen, 16: relay.cut, 30: relay.cut}
+        faults = {
+            1: settle,
+            2: relay.cut,
+            12: settle,
+            13: relay.deafen,
+            16: relay.cut,
+            30: relay.cut,
+        }
         _, *events = Client(relay.http, "a" * 16).stream(paced(faults), sample_rate=RATE)
     assert events == undisturbed
     assert server.metrics(headers=OURS)["diarist_checkpoints_total resumed"] >= 2
@@ -105,6 +111,14 @@ def test_sigterm_hands_a_stream_to_the_next_server_with_all_its_words(tmp_path):
     assert Transcript(heard).result() == Transcript(expected).result()
     finals = [(e.id, e.speaker) for e in heard if e.type == "caption" and e.final]
     assert len(finals) == len(set(finals))
+
+
+def test_a_connection_that_dies_without_a_word_is_noticed(server, undisturbed, monkeypatch):
+    monkeypatch.setattr(streaming, "QUIET_S", 1)
+    with contextlib.closing(Relay(server.port)) as relay:
+        faults = {1: lambda: time.sleep(1), 9: relay.deafen, 10: lambda: time.sleep(3)}
+        _, *events = Client(relay.http, "a" * 16).stream(paced(faults), sample_rate=RATE)
+    assert events == undisturbed
 
 
 def test_a_stream_that_cannot_move_gets_time_and_then_its_summary(tmp_path):

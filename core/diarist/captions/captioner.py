@@ -11,7 +11,7 @@ from diarist.arrays import Floats
 from diarist.captions.phraser import Phraser
 from diarist.captions.phrases import Phrase, frame, relabel
 from diarist.clock import SAMPLE_RATE
-from diarist.events import Revision, SpeakerEvent
+from diarist.events import Revision, SpeakerEvent, TurnStart
 from diarist.options import Options
 from diarist.result import Caption
 
@@ -71,7 +71,12 @@ class Captioner:
     def hear_ending(self, block: Floats, events: Sequence[SpeakerEvent], until: int) -> None:
         """Caption everything as if the stream ended so, and then ignore frames before `until`."""
         with self._changed:
-            self._state.pending += copy.deepcopy(self._state.phraser).hear(block, events, None)
+            phrases = copy.deepcopy(self._state.phraser).hear(block, events, None)
+            # These turns are only supposed, and their ids may yet go to others.
+            supposed = {event.turn for event in events if isinstance(event, TurnStart)}
+            for hold in (hold for phrase in phrases for hold in phrase.holds):
+                hold.turn *= hold.turn not in supposed
+            self._state.pending += phrases
             self._state.phraser.skip_to(until)
             self._wake()
 

@@ -77,7 +77,7 @@ def kcd_dendrogram(vectors: Floats, setting: Setting) -> Dendrogram:
     at = places(len(vectors) // BLOCK_FRAMES, setting.window, setting.hop)
     indices = np.array([index(window(p - setting.window), window(p)) for p in at.tolist()])
     if not (changes := _changes(at, indices, setting)):
-        return _WHOLE
+        return WHOLE
     outlines = [outline(s[:: len(s) // MOST_VECTORS + 1]) for s in split(vectors, changes)]
     merges = linkage([index(*pair) for pair in itertools.combinations(outlines, 2)], "complete")
     return Dendrogram(changes, merges, merges[:, 2] / np.median(indices))
@@ -88,7 +88,7 @@ def glr_dendrogram(vectors: Floats, setting: Setting) -> Dendrogram:
     totals = running_sums(vectors)
     at = places(len(totals) - 1, setting.window, setting.hop)
     if not (changes := _changes(at, curve(totals, at, setting.window, glr), setting)):
-        return _WHOLE
+        return WHOLE
     sums = np.array([outer_sum(segment) for segment in split(vectors, changes)])
     distances = np.concatenate([glr(own, sums[row:]) for row, own in enumerate(sums, 1)])
     merges, clusters = linkage(distances, "complete"), list(sums)
@@ -111,4 +111,4 @@ def _sparse_start(size: int) -> Floats:
     return np.asarray(chosen / chosen.sum())
 
 
-_WHOLE = Dendrogram([], np.zeros((0, 4)), np.zeros(0))
+WHOLE = Dendrogram([], np.zeros((0, 4)), np.zeros(0))

@@ -107,6 +107,9 @@ class Uploads:
                 yield folder
             finally:
                 self._folders.remove(folder)
+                # A parser that failed still holds its file open, and with it the disk's space.
+                for file in folder.iterdir():
+                    os.truncate(file, 0)
 
     async def _chunks(self, request: Request) -> AsyncIterator[bytes]:
         chunks, size, idle_s = request.stream(), 0, self._settings.idle_seconds

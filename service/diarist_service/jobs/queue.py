@@ -83,7 +83,8 @@ class Queue:
             )
 
     def sweep(self) -> None:
-        self.records.recover()
+        for job_id in self.records.recover():
+            self._close(job_id, CrashError.code)
         self.records.delete_expired()
         if self.broker and self.records.counts()["queued"]:
             self.broker.call(unless_called=True)
@@ -102,14 +103,14 @@ class Queue:
             log.warning("Job crashed", extra={"job": claim.id, "cause": str(error)})
             self.records.crashed(claim, error)
             if claim.id not in self.records.open_ids():
-                self._close(claim, error.code)
+                self._close(claim.id, error.code)
             return
         except DiaristError as error:
             outcome = error
         if isinstance(outcome, Result):
             metrics.record_work("job", outcome.duration, time.monotonic() - started)
         if self.records.finish(claim, outcome):
-            self._close(claim, "done" if isinstance(outcome, Result) else outcome.code)
+            self._close(claim.id, "done" if isinstance(outcome, Result) else outcome.code)
 
     def _compute(self, claim: Claim, stopping: Event) -> Result:
         def on_tick(done: float) -> None:
@@ -119,10 +120,10 @@ class Queue:
         task = Task(self._settings, claim.order, claim.names)
         return self._workers.run(functools.partial(_diarize, task, claim.id), on_tick)
 
-    def _close(self, claim: Claim, outcome: str) -> None:
-        self._shelf.remove(claim.id)
+    def _close(self, job_id: str, outcome: str) -> None:
+        self._shelf.remove(job_id)
         metrics.JOBS_ENDED.labels(outcome).inc()
-        log.info("Job", extra={"job": claim.id, "outcome": outcome})
+        log.info("Job", extra={"job": job_id, "outcome": outcome})
 
 
 def _diarize(task: Task, job_id: str, on_progress: OnProgress) -> Result:

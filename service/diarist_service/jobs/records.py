@@ -121,11 +121,13 @@ class Records:
     def crashed(self, claim: Claim, cause: DiaristError) -> None:
         self._retry(claim.holds, cause)
 
-    def recover(self) -> None:
-        """Take jobs back from workers that have fallen silent."""
+    def recover(self) -> set[str]:
+        """Take jobs back from workers that have fallen silent. Returns those that have failed."""
         silent = (jobs.c.status == "running") & (jobs.c.changed_at < time.time() - LEASE_S)
-        if self._rows(select(jobs.c.id).where(silent).limit(1)):
-            self._retry(silent, CrashError("the worker died on this recording"))
+        if not (lost := {row.id for row in self._rows(select(jobs.c.id).where(silent))}):
+            return lost
+        self._retry(silent, CrashError("the worker died on this recording"))
+        return lost - self.open_ids()
 
     def _retry(self, which: ColumnElement[bool], cause: DiaristError) -> None:
         """A retried job goes to the back of the queue, so a bad file holds up nobody."""

@@ -39,8 +39,8 @@ class Conversation:
         self._saved: bytes | None = None
         if token := options.pop("resume", None):
             options, self._saved = self._trail.pick_up(token)
-        self._query = StreamQuery.parse(**options).pinned(service.default)
-        self._diarizer = self._query.diarizer(service.default)
+        asked = StreamQuery.parse(**options)
+        self._query, self._diarizer = asked.pinned(service.default), asked.diarizer(service.default)
         self._is_kept = bool(self._query.raw) and self._query.resumable is not False
         self._names: dict[str, str] = {}
         self._stream: Stream | None = None
@@ -113,8 +113,10 @@ class Conversation:
             return VoiceprintReply(speaker=speaker, message=str(error))
 
     def _checkpoint(self, now: bool = False) -> None:
-        if self._is_kept and self._stream and (now or self._trail.is_due):
-            self._link.send(self._trail.extend(self._options, self._stream))
+        """Not before the first audio, since names may still be on their way."""
+        stream = self._stream
+        if self._is_kept and stream and stream.bytes_fed and (now or self._trail.is_due):
+            self._link.send(self._trail.extend(self._options, stream))
 
     @functools.cached_property
     def _options(self) -> dict[str, str]:

@@ -12,6 +12,9 @@ from diarist_service import metrics
 
 # A microphone's audio comes in bursts after a stall, but is never this far ahead of the clock.
 AHEAD_S = 5.0
+FORGIVING = (
+    1.5  # the lead fades this much faster than time passes, as after a resumed stream's burst
+)
 RECENT_STEPS, RECENT_S = 100, 3.0
 
 # However many clients send recordings at full speed, they take turns on these few threads.
@@ -38,18 +41,20 @@ recent_lag = RecentLag()
 
 class Pacer:
     def __init__(self) -> None:
-        self._started = time.monotonic()
-        self._audio_s = self._lag_s = 0.0
+        self._latest = time.monotonic()
+        self._lead_s = self._lag_s = 0.0
 
     @contextmanager
     def step(self, clock: Callable[[], float]) -> Iterator[None]:
         """Around one piece of work, during which `clock` advances by its seconds of audio."""
-        ahead = self._audio_s > time.monotonic() - self._started + AHEAD_S
+        passed_s, self._latest = time.monotonic() - self._latest, time.monotonic()
+        self._lead_s = max(0.0, self._lead_s - FORGIVING * passed_s)
+        ahead = self._lead_s > AHEAD_S
         with _hurried if ahead else nullcontext():
             began, before_s = time.monotonic(), clock()
             yield
             work_s, audio_s = time.monotonic() - began, clock() - before_s
-        self._audio_s += audio_s
+        self._lead_s = min(self._lead_s + audio_s, 2 * AHEAD_S)
         metrics.record_work("live", audio_s, work_s)
         # Work that outlasts its audio is carried over to the next step.
         self._lag_s = max(0.0, self._lag_s - audio_s) + work_s

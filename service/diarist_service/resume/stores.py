@@ -20,6 +20,7 @@ class Store(Protocol):
 
     def put(self, stream_id: str, name: str, sealed: bytes) -> None: ...
     def get(self, stream_id: str, name: str) -> bytes | None: ...
+    def names(self, stream_id: str) -> list[str]: ...
     def remove(self, stream_id: str, name: str) -> None: ...
     def erase(self, stream_id: str) -> None: ...
     def sweep(self) -> None: ...
@@ -50,6 +51,9 @@ class FolderStore:
             return (self._folder / stream_id / name).read_bytes()
         return None
 
+    def names(self, stream_id: str) -> list[str]:
+        return [file.name for file in self._folder.glob(f"{stream_id}/*")]
+
     def remove(self, stream_id: str, name: str) -> None:
         (self._folder / stream_id / name).unlink(missing_ok=True)
 
@@ -79,6 +83,10 @@ class RedisStore:
     def get(self, stream_id: str, name: str) -> bytes | None:
         with self._key(stream_id) as key:
             return cast("bytes | None", self._redis.hget(key, name))
+
+    def names(self, stream_id: str) -> list[str]:
+        with self._key(stream_id) as key:
+            return [name.decode() for name in cast("list[bytes]", self._redis.hkeys(key))]
 
     def remove(self, stream_id: str, name: str) -> None:
         with self._key(stream_id) as key:

@@ -50,7 +50,7 @@ class Trail:
                 self.stream_id, _name(key), AESGCM(key).encrypt(_NONCE, plain, self._owner)
             )
             self._names.append(_name(key))
-            if len(self._names) > KEPT:
+            while len(self._names) > KEPT:
                 self._store.remove(self.stream_id, self._names.popleft())
         except OSError as error:
             metrics.CHECKPOINTS.labels("failed").inc()
@@ -66,6 +66,7 @@ class Trail:
             raise NotResumableError("`resume` takes the token of a `checkpoint` event")
         stream_id, key = parts[1], bytes.fromhex(parts[2])
         try:
+            names = self._store.names(stream_id)
             sealed = self._store.get(stream_id, _name(key)) or b""
             options, saved = AESGCM(key).decrypt(_NONCE, sealed, self._owner).split(b"\n", 1)
         except OSError as error:
@@ -76,7 +77,8 @@ class Trail:
                 f"for over {self._settings.resume_seconds:g} s (DIARIST_RESUME_SECONDS)"
             ) from None
         self.stream_id = stream_id
-        self._names.append(_name(key))
+        # The earlier connection's others are of no more use, and are the first to make room.
+        self._names = deque([*(name for name in names if name != _name(key)), _name(key)])
         metrics.CHECKPOINTS.labels("resumed").inc()
         return json.loads(options), saved
 
