@@ -36,7 +36,7 @@ BY_FEATURES: dict[FeatureSet, Setting] = {
     "C4": Setting(7, 2),
     "C5": Setting(9, 3),
 }
-SWEEPS = {"sigma": (0.35, 0.51, 0.71, 1.4, 2), "window": (5, 7, 9, 25, 35), "hop": (1, 3, 4, 5, 6)}
+SWEEPS = {"sigma": (0.35, 0.51, 1, 1.4, 2), "window": (5, 7, 9, 25, 35), "hop": (1, 3, 4, 5, 6)}
 
 Grow = Callable[[Floats, Setting], Dendrogram]
 

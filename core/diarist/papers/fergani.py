@@ -29,12 +29,13 @@ PENALTY = 1.2  # λ, for the baseline's count
 
 @dataclass(frozen=True)
 class Setting:
-    """The defaults are those of the paper's evaluation."""
+    """The window and the hop are those of the paper's evaluation."""
 
     window: int = 15  # m, in blocks of 0.1 s
     hop: int = 3  # Δn, likewise
-    # The paper does not give its features' scale. Here vectors have a mean squared length of 1.
-    sigma: float = 1.0
+    # The paper does not give its features' scale. Here vectors have a mean squared length of 1,
+    # and this is the best of our own sweep.
+    sigma: float = 0.71
 
 
 @dataclass(frozen=True)

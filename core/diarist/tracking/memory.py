@@ -13,6 +13,8 @@ from diarist.voices.base import VoiceModel
 # A segmenter's slots flicker on scraps of speech, so a hint counts in full only at this length.
 HINT_SECONDS = 1.0
 REPLACED_WEIGHT = 0.01
+# A candidate's piece is forgotten after this many others, or stray sounds would add up to a speaker.
+CANDIDATE_PIECES = 300
 
 _PER_PIECE = ("keys", "frames", "weights", "groups", "voices", "probes")
 
@@ -69,6 +71,10 @@ class Memory:
                 if self.groups[row] < 0 or (self.groups == self.groups[row]).sum() > 1:
                     self._remove(row)
         self.replaced = [key for key in self.replaced if key in in_use]
+        stale = (self.groups < 0) & (self.keys < self.keys.max(initial=0) - CANDIDATE_PIECES)
+        for row in reversed(stale.nonzero()[0].tolist()):
+            if self.keys[row] not in in_use:
+                self._remove(row)
         while len(self.keys) > self.most_per_group:
             _, columns, sizes = np.unique(self.groups, return_inverse=True, return_counts=True)
             crowd = sizes[columns] * [key not in in_use for key in self.keys.tolist()]

@@ -5,6 +5,7 @@ in a studio. So every figure here is an affinity: a mean similarity, relative to
 the groups concerned, which is how alike their own pieces are.
 """
 
+import math
 from functools import cached_property
 
 import numpy as np
@@ -25,7 +26,11 @@ CANDIDATE_HANDICAP = 0.08  # a piece that fits both about as well goes to the sp
 # power of the speech heard. It is the voice model's own figure at the usual amount.
 DOUBT_GROWTH = 0.22
 USUAL_SECONDS = 40.0
-SETTLED_SECONDS = 300.0  # then it stops growing
+SETTLED_SECONDS = 300.0  # then it grows only as the extremes of a normal sample do
+# In hours of audio, scraps of one recurring sound gather into very tight groups. If they set the
+# standard, every ordinary piece would look like a stranger's. So once a stream has settled, the
+# standard is that of most of its speech, and no group counts as more than this much tighter.
+TIGHTEST = 1.3
 # A second voice is likelier than a third early on, and less likely after a long monologue.
 LONE_DOUBT_GROWTH = 0.4
 
@@ -48,7 +53,11 @@ class Survey:
         say = 1 / (PRIOR_PAIRS + pairs)  # so that the most talkative does not set the standard
         typical = evidence.typical_similarity
         typical = max((typical + within @ say) / (1 + pairs @ say), typical / 10)
-        self._cohesion = ((within + PRIOR_PAIRS * typical) * say).clip(typical / 10)
+        tightest = np.inf
+        if memory.heard > SETTLED_SECONDS:
+            typical = max(_usual(within / pairs.clip(1e-9), self.seconds), typical / 10)
+            tightest = TIGHTEST * typical
+        self._cohesion = ((within + PRIOR_PAIRS * typical) * say).clip(typical / 10, tightest)
         self._standard = self._cohesion**OWN_COHESION * typical ** (1 - OWN_COHESION)
 
     @cached_property
@@ -93,7 +102,8 @@ class Survey:
         """How much lower than its true value an `affinity` could be by chance."""
         heard = 0.1 + min(self._memory.heard, SETTLED_SECONDS) / USUAL_SECONDS
         growth = DOUBT_GROWTH if (self.ids > 0).sum() > 1 else LONE_DOUBT_GROWTH
-        scale = self.evidence.doubt * heard**growth
+        chances = math.log(max(self._memory.heard, SETTLED_SECONDS), SETTLED_SECONDS)
+        scale = self.evidence.doubt * heard**growth * math.sqrt(chances)
         doubt: Floats = scale * np.sqrt(self._variance)
         return doubt
 
@@ -101,6 +111,12 @@ class Survey:
     def _variance(self) -> Floats:
         variance: Floats = 1 / self.seconds[:, None] + 1 / self.seconds
         return variance
+
+
+def _usual(values: Floats, weights: Floats) -> float:
+    """The weighted median."""
+    order = values.argsort()
+    return float(values[order[weights[order].cumsum().searchsorted(weights.sum() / 2)]])
 
 
 def bisect(similarity: Floats, weights: Floats) -> Mask:
