@@ -23,8 +23,8 @@ from diarist.segmenters.bic import BLOCK_FRAMES, penalty
 NU = 0.1
 SIGNIFICANCE = 0.5
 MOST_VECTORS = 300  # of a segment, evenly spread, for its one-class SVM
-HEIGHT = 1.35  # where KCD's dendrogram is cut, over the median index of neighbouring windows
-PENALTY = 1.2  # λ, for the baseline's count
+HEIGHT = 1.2  # where KCD's dendrogram is cut, over the median index of neighbouring windows
+PENALTY = 1.7  # λ, for the baseline's count
 
 
 @dataclass(frozen=True)

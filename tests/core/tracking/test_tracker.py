@@ -76,3 +76,18 @@ def test_at_the_limit_a_wasted_label_goes_to_a_newcomer():
     room.tracker.memory.groups[7:] = room.tracker.founded = 2
     room.say(1, 4)
     assert room.speakers() == [1] * 10 + [2] * 4
+
+
+def test_late_in_a_stream_a_recurring_sound_makes_no_strangers_and_a_newcomer_is_still_named():
+    room = Room(shared=0.3)
+    for turn in range(80):
+        room.say(turn % 2, 3)
+    for sound in room.rng.normal(size=(3, 192)):
+        for _ in range(30):
+            room.key += 1
+            scrap = Piece(room.key, np.arange(35), 0.35, {})
+            room.tracker.observe(scrap, sound / np.linalg.norm(sound), MODEL)
+    founded = room.tracker.founded
+    assert [room.say(turn % 2).speaker for turn in range(60)] == [1, 2] * 30
+    assert room.tracker.founded == founded
+    assert room.say(2, 4).speaker == founded + 1
