@@ -8,7 +8,7 @@ from pydantic import TypeAdapter, ValidationError
 from diarist import AnnotationError, Result
 from diarist.options import explain
 from diarist.words import times
-from diarist_service.batch.uploads import LARGEST_FIELDS_BYTES, Upload
+from diarist_service.batch.forms import LARGEST_FIELDS_BYTES, Upload
 from diarist_service.errors import BadRequestError, TooLargeError
 
 RESULT_BODY_DOCS = {

@@ -14,8 +14,8 @@ from diarist.audio.container import OnProgress
 from diarist.result import Frozen
 from diarist_service import metrics
 from diarist_service.batch import documents
+from diarist_service.batch.forms import Upload, body_docs
 from diarist_service.batch.orders import RESULT_DOCS, Order, Task, View
-from diarist_service.batch.uploads import Upload, body_docs
 from diarist_service.errors import BadRequestError
 from diarist_service.queries import AudioQuery
 from diarist_service.service import Service, Shared, Someone

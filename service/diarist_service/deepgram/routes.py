@@ -9,9 +9,9 @@ from fastapi.responses import JSONResponse
 from diarist import AudioError, DiaristError, Diarizer, ModelError, OptionError
 from diarist.audio.pcm import SIGNATURE_BYTES
 from diarist_service import errors
+from diarist_service.batch.forms import body_docs
 from diarist_service.batch.orders import Task
 from diarist_service.batch.routes import compute
-from diarist_service.batch.uploads import body_docs
 from diarist_service.deepgram import recorded
 from diarist_service.deepgram.live import Call
 from diarist_service.deepgram.query import Listen

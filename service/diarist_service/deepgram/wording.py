@@ -44,6 +44,28 @@ class Exchange:
             "model_info": {self.model_id: self.model},
         }
 
+    def results(
+        self,
+        index: list[int],
+        alternative: Json,
+        start: float,
+        end: float,
+        is_final: bool = True,
+        speech_final: bool = False,
+    ) -> Json:
+        model = {"model_uuid": self.model_id, "model_info": self.model}
+        return {
+            "type": "Results",
+            "channel_index": index,
+            "start": start,
+            "duration": round(max(0, end - start), 3),
+            "is_final": is_final,
+            "speech_final": speech_final,
+            "from_finalize": False,
+            "channel": {"alternatives": [alternative]},
+            "metadata": {"request_id": self.id, **model},
+        }
+
     def refusal(self, error: DiaristError) -> JSONResponse:
         body = {"err_code": error.code.upper(), "err_msg": str(error), "request_id": self.id}
         status = errors.http_status(error)

@@ -9,8 +9,8 @@ from threading import Event
 from diarist import DiaristError, Result
 from diarist.audio.container import OnProgress
 from diarist_service import database, metrics
+from diarist_service.batch.forms import Upload
 from diarist_service.batch.orders import Task
-from diarist_service.batch.uploads import Upload
 from diarist_service.batch.workers import Workers
 from diarist_service.errors import CrashError, DiskFullError, FullError, UnavailableError
 from diarist_service.jobs.records import Claim, Records

@@ -8,9 +8,9 @@ from sqlalchemy import Row
 
 from diarist import OptionError, Result
 from diarist.jobs import Job, Jobs, Status
+from diarist_service.batch.forms import body_docs
 from diarist_service.batch.orders import RESULT_DOCS, Order, View
 from diarist_service.batch.routes import task_for
-from diarist_service.batch.uploads import body_docs
 from diarist_service.errors import NoResultError, NotFoundError
 from diarist_service.keys import Caller
 from diarist_service.service import KeyHolder, Service, Shared
