@@ -13,7 +13,7 @@ from diarist.voices.base import VoiceModel
 # A segmenter's slots flicker on scraps of speech, so a hint counts in full only at this length.
 HINT_SECONDS = 1.0
 REPLACED_WEIGHT = 0.01
-# A candidate's piece is forgotten after this many others, or stray sounds would add up to a speaker.
+# A candidate's piece is forgotten after this many more, or stray sounds would add up to a speaker.
 CANDIDATE_PIECES = 300
 
 _PER_PIECE = ("keys", "frames", "weights", "groups", "voices", "probes")
