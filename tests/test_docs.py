@@ -24,6 +24,7 @@ def test_the_librarys_examples_run():
     code = examples("library.md").replace("summary = stream.finish()[-1]", "") + "stream.finish()"
     assert "S3" in python("-c", code)
     assert "'speaker': 'S2'" in python("-c", examples("captions.md"))
+    assert "S2" in python("-c", examples("papers.md"))
 
 
 def test_every_setting_is_documented():
