@@ -49,13 +49,13 @@ def create_app(settings: Settings | None = None) -> FastAPI:
         version=operations.VERSION,
         description=DESCRIPTION,
         lifespan=lifespan,
-        responses=errors.DOCUMENTED,
         generate_unique_id_function=lambda route: route.name,
         redoc_url=None,
     )
     app.state.service = service
-    for routes in (batch, jobs, live, deepgram, operations, page):
-        app.include_router(routes.router)
+    for routes in (batch, jobs, live, operations, page):
+        app.include_router(routes.router, responses=errors.DOCUMENTED)
+    app.include_router(deepgram.router)  # its errors have Deepgram's shape
     errors.install(app)
     app.add_middleware(
         CORSMiddleware,

@@ -140,8 +140,8 @@ def test_a_saved_stream_is_refused_by_other_models_and_formats(segmenter, voices
     saved = engine.stream(RATE).save()
     with pytest.raises(SnapshotError, match="saved with the models"):
         diarizer("kcd" if segmenter == "bic" else "bic").restore(saved)
-    newer = gzip.compress(gzip.decompress(saved).replace(b'"format": 1', b'"format": 2', 1))
-    with pytest.raises(SnapshotError, match="format 2"):
+    newer = gzip.compress(gzip.decompress(saved).replace(b'"format": ', b'"format": 99', 1))
+    with pytest.raises(SnapshotError, match="format 99"):
         engine.restore(newer)
     with pytest.raises(SnapshotError, match="damaged"):
         engine.restore(saved[:-20])

@@ -47,8 +47,7 @@ async def listen(socket: WebSocket, service: Shared) -> None:
 
 
 @router.post(
-    "/v1/listen",
-    openapi_extra=body_docs() | {"responses": {"4XX": _ERROR_DOCS, "5XX": _ERROR_DOCS}},
+    "/v1/listen", openapi_extra=body_docs(), responses={"4XX": _ERROR_DOCS, "5XX": _ERROR_DOCS}
 )
 async def transcribe(request: Request, service: Shared) -> Response:
     """Deepgram's pre-recorded API, with its options. It does not fetch URLs."""
