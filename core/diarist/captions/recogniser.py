@@ -21,9 +21,11 @@ from diarist.errors import ModelError, OptionError
 from diarist.result import Word
 
 # Whisper was trained on 30 s windows. One of 10 s costs a ninth as much and is as accurate, if
-# some silence follows the speech. In shorter ones it repeats itself.
+# some silence follows the speech. In shorter ones it repeats itself. Now and then it does so even
+# in these, or stops after a word, and the phrase is heard again in a full window.
 FULL_WINDOW_S, LEAST_WINDOW_S, TRAILING_SILENCE_S = 30, 10, 2.5
 TOKENS_PER_S, SPARE_TOKENS, MOST_TOKENS = 20, 16, 220  # some scripts take a token for each byte
+LEAST_TOKENS_PER_S = 1  # ordinary speech takes three or more
 # Whisper's own signs of text that loops, and of text that was made up for a noise.
 LOOP_COMPRESSION, NO_SPEECH, UNLIKELY = 2.4, 0.6, -1.0
 # It takes this much speech, and this much certainty, to leave the language of the talk so far.
@@ -73,7 +75,7 @@ class Recogniser:
             language = language or self._detect(encoded, length_s, usual)
             tokenizer = self._tokenizer(language)
             tokens = self._write(encoded, tokenizer, length_s)
-            if tokens is None:
+            if tokens is None or len(tokens) < int(LEAST_TOKENS_PER_S * length_s):
                 encoded = self._encode(samples, FULL_WINDOW_S)
                 tokens = self._write(encoded, tokenizer, length_s)
             if tokens is None:

@@ -8,6 +8,8 @@ import pytest
 
 from benchmarks.captions import said, speaker_word_error, stm
 from diarist import OptionError, Transcript
+from diarist.captions import loading
+from diarist.captions.phrases import Phrase
 from tests.support import (
     EXAMPLE,
     RATE,
@@ -138,3 +140,10 @@ def test_read_speech_is_captioned_within_the_target():
     truth = [(who, text) for who, _, end, text in stm(path.with_suffix(".stm")) if end < 41]
     heard = run(captioner(interim=False).stream(RATE), load(path)[: int(40.7 * RATE)])
     assert speaker_word_error(truth, said(Transcript(heard).result())) < 0.15
+
+
+def test_a_sentence_that_whisper_gives_up_on_in_a_short_window_is_heard_again():
+    sentence = load(corpus("sim/dev_meeting6.flac"))[round(259.63 * RATE) : round(267.02 * RATE)]
+    samples = Phrase.of(0, sentence, [], pause=True).samples
+    heard = loading.load("base", None).recognise(samples, "en", None)
+    assert "lasting resolve" in "".join(word.word for word in heard.words)
