@@ -8,6 +8,7 @@ it heard of, which came after all the events before it: those that follow are ma
 import hashlib
 import json
 import logging
+import random
 import re
 import secrets
 import time
@@ -34,7 +35,8 @@ class Trail:
     def __init__(self, store: Store, settings: Settings, owner: str, stream_id: str) -> None:
         self._store, self._settings, self._owner = store, settings, owner.encode()
         self._names: deque[str] = deque()
-        self._latest = time.monotonic()
+        # Streams that start together, as after a deploy, would otherwise all be saved at once.
+        self._latest = time.monotonic() - random.uniform(0, settings.checkpoint_seconds / 2)
         self.stream_id = stream_id
 
     @property
