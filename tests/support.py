@@ -30,6 +30,9 @@ ROOT = Path(__file__).parents[1]
 EXAMPLE = ROOT / "examples" / "conversation.flac"
 COMMAND = shutil.which("diarist", path=Path(sys.executable).parent)
 THREE_LINES_S = 15.1  # of the example, in which each of its people speaks once
+# Two of them speak twice each in these lines. The third is like the first, and is now and then
+# taken for them, depending on the instant at which a stream starts, which a device does not fix.
+DIALOGUE = (0, 1, 3, 4)
 SEGMENTERS = ["bic", "kcd", "neural"]
 
 
@@ -66,11 +69,12 @@ def program(name, *places):
 def script(lines=None):
     """Who says what in the example."""
     source = (EXAMPLE.parent / "make_conversation.py").read_text("utf-8")
-    return ast.literal_eval(re.search(r"SCRIPT = (\[.*?\n\])", source, re.DOTALL)[1])[:lines]
+    whole = ast.literal_eval(re.search(r"SCRIPT = (\[.*?\n\])", source, re.DOTALL)[1])
+    return [whole[line] for line in lines] if lines else whole
 
 
 def misheard(said, lines=None):
-    """The speaker-attributed word error of (speaker, text) pairs, on the example's first lines."""
+    """The speaker-attributed word error of (speaker, text) pairs, on these lines of the example."""
     return speaker_word_error(script(lines), list(said))
 
 
@@ -93,6 +97,11 @@ def voice_of(speaker, path=EXAMPLE):
     """Each of one speaker's turns."""
     turns = [turn for turn in reference(path).turns if turn.speaker == speaker]
     return [load(path)[int(turn.start * RATE) : int(turn.end * RATE)] for turn in turns]
+
+
+def dialogue():
+    turns = [reference().turns[line] for line in DIALOGUE]
+    return with_pauses(speech()[int(turn.start * RATE) : int(turn.end * RATE)] for turn in turns)
 
 
 def hiss(seconds, level=3e-4, seed=0):

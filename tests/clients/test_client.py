@@ -50,12 +50,12 @@ def test_a_stream_has_captions_and_names(client, names):
     events = list(client.stream([s16(CLIP)], sample_rate=RATE, captions=True, names=names))
     assert events[0].captions
     assert events[-1].speakers == ["S1", "Host", "S2"]
-    assert misheard(said(Transcript(events).result()), 3) < 0.12
+    assert misheard(said(Transcript(events).result()), range(3)) < 0.12
 
 
 def test_uploads_and_jobs_have_them_too_and_no_voiceprint_is_kept(server, client, names):
     result = client.diarize(wav(CLIP), captions=True, names=names)
-    assert misheard(said(result), 3) < 0.12
+    assert misheard(said(result), range(3)) < 0.12
     job = client.submit(wav(CLIP), captions=True, names=names)
     assert client.wait(job.id) == result
     assert "Host: I walked around" in client.export(job.id, "srt")

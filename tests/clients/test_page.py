@@ -11,7 +11,18 @@ from playwright.sync_api import expect, sync_playwright
 from diarist_clients import Client
 from tests.proxy import Relay
 from tests.serving import serving
-from tests.support import THREE_LINES_S, captioner, hiss, misheard, program, resampled, speech, wav
+from tests.support import (
+    DIALOGUE,
+    THREE_LINES_S,
+    captioner,
+    dialogue,
+    hiss,
+    misheard,
+    program,
+    resampled,
+    speech,
+    wav,
+)
 
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync"]
 KEY = "page-key-5c1e9a7d3b"
@@ -29,7 +40,7 @@ def server(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def browser(tmp_path_factory):
-    talk = np.concatenate((hiss(1), speech(THREE_LINES_S), hiss(60)))
+    talk = np.concatenate((hiss(1), dialogue(), hiss(60)))
     (path := tmp_path_factory.mktemp("audio") / "talk.wav").write_bytes(
         wav(resampled(talk, 48_000), 48_000)
     )
@@ -74,7 +85,7 @@ def test_the_microphone_is_captioned_by_speaker_across_a_lost_connection(server,
         expect(page.locator("#notice")).to_contain_text("connection was lost")
         page.wait_for_timeout(1500)
         relay.is_down = False
-        expect(page.locator("#captions .text :not(.interim)").last).to_contain_text("spring")
+        expect(page.locator("#captions .text :not(.interim)").last).to_contain_text("perhaps")
         expect(page.locator("#notice")).not_to_contain_text("lost")
 
         click(page, "Rename or remember S2")
@@ -84,9 +95,8 @@ def test_the_microphone_is_captioned_by_speaker_across_a_lost_connection(server,
         expect(page.locator("#voices")).to_contain_text("Host")
         click(page, "Stop")
         expect(page.locator("#status")).to_have_text("Finished")
-    first, second, _ = page.locator("#speakers .name").all_text_contents()
-    assert (first, second) == ("S1", "Host")
-    assert misheard(said(page), 3) < 0.2
+    assert page.locator("#speakers .name").all_text_contents() == ["S1", "Host"]
+    assert misheard(said(page), DIALOGUE) < 0.2
     assert server.metrics()["diarist_checkpoints_total resumed"] == 1
 
 

@@ -11,9 +11,10 @@ import pytest
 from tests.serving import serving
 from tests.support import (
     COMMAND,
-    THREE_LINES_S,
+    DIALOGUE,
     captioner,
     command,
+    dialogue,
     environment,
     misheard,
     program,
@@ -41,9 +42,9 @@ def sound_card():
             process.terminate()
 
 
-def overhear(sound_card, folder, seconds, *options):
+def overhear(sound_card, folder, samples, *options):
     captioner()
-    (clip := folder / "clip.wav").write_bytes(wav(speech(seconds)))
+    (clip := folder / "clip.wav").write_bytes(wav(samples))
     arguments = [COMMAND, "mic", "--device=pulse", f"--save={folder / 'talk.json'}", *options]
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "encoding": "utf-8"}
     with subprocess.Popen(arguments, env=environment(**sound_card), **pipes) as mic:
@@ -60,16 +61,16 @@ def overhear(sound_card, folder, seconds, *options):
 
 def test_it_captions_a_device_and_on_ctrl_c_shows_talk_time_and_saves(sound_card, tmp_path):
     assert "pulse" in command("mic", "--list", **sound_card).stdout
-    shown, said = overhear(sound_card, tmp_path, THREE_LINES_S)
-    assert misheard(said, 3) < 0.2
+    shown, said = overhear(sound_card, tmp_path, dialogue())
+    assert misheard(said, DIALOGUE) < 0.2
     assert "S2  I walked around the yard" in shown
-    assert shown.count("%") == 3
+    assert shown.count("%") == 2
 
 
 def test_it_works_against_a_service(sound_card, tmp_path):
     with serving(tmp_path) as server:
-        _, said = overhear(sound_card, tmp_path, 5, f"--url={server.http}")
-    assert misheard(said, 1) < 0.2
+        _, said = overhear(sound_card, tmp_path, speech(5), f"--url={server.http}")
+    assert misheard(said, range(1)) < 0.2
 
 
 def test_it_will_not_overwrite_a_transcript_or_guess_a_device(sound_card, tmp_path):

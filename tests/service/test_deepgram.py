@@ -100,7 +100,7 @@ def test_the_sdk_gets_words_and_speakers_live(server):
     spoken = [r.channel.alternatives[0] for r in results if r.is_final]
     spoken = [({word.speaker for word in a.words}, a.transcript) for a in spoken if a.words]
     assert list(dict.fromkeys(speaker for (speaker,), _ in spoken)) == [0, 1, 2]
-    assert misheard(((speaker, text) for (speaker,), text in spoken), 4) < 0.12
+    assert misheard(((speaker, text) for (speaker,), text in spoken), range(4)) < 0.12
     (ending,) = (m for m in messages if m.type == "UtteranceEnd")
     assert ending.last_word_end == pytest.approx(14.7, abs=0.3)
     assert (
@@ -113,7 +113,7 @@ def test_the_sdk_gets_words_utterances_and_paragraphs_for_a_file(server):
     reply = sdk(server).media.transcribe_file(request=wav(CLIP), model="nova-3", **options)
     results = ListenV1Response.model_validate(reply.dict()).results
     assert [utterance.speaker for utterance in results.utterances] == [0, 1, 2]
-    assert misheard(((u.speaker, u.transcript) for u in results.utterances), 3) < 0.12
+    assert misheard(((u.speaker, u.transcript) for u in results.utterances), range(3)) < 0.12
     (channel,) = results.channels
     first = channel.alternatives[0].words[0]
     assert (first.word, first.speaker, first.speaker_confidence) == ("good", 0, 1)
@@ -136,7 +136,7 @@ def test_livekits_plugin_gets_words_and_speakers(server):
 
     events = asyncio.run(converse())
     finals = [e.alternatives[0] for e in events if e.type == SpeechEventType.FINAL_TRANSCRIPT]
-    assert misheard(((final.speaker_id, final.text) for final in finals), 3) < 0.12
+    assert misheard(((final.speaker_id, final.text) for final in finals), range(3)) < 0.12
     assert SpeechEventType.END_OF_SPEECH in {event.type for event in events}
 
 
@@ -168,11 +168,11 @@ def test_finalize_is_always_answered_and_flushes_the_last_words(server):
 def test_multichannel_hears_each_channel_on_its_own(server):
     call = two_party_call()[0][: 11 * RATE]
     messages, _ = listen(server, f"{RAW}&channels=2&multichannel=true", *frames(s16(call)), CLOSE)
-    assert misheard(transcripts(messages), 2) < 0.12
+    assert misheard(transcripts(messages), range(2)) < 0.12
     assert messages[-1]["channels"] == 2
     reply = sdk(server).media.transcribe_file(request=wav(call), multichannel=True)
     texts = [channel.alternatives[0].transcript for channel in reply.results.channels]
-    assert misheard(enumerate(texts), 2) < 0.12
+    assert misheard(enumerate(texts), range(2)) < 0.12
 
 
 def test_undecodable_audio_and_a_silent_client_get_deepgrams_close_codes(server, tmp_path):

@@ -113,7 +113,8 @@ def test_flushing_captions_a_phrase_that_has_not_ended_and_repeats_none_of_it():
     heard = stream.feed(speech(4.75)) + stream.flush_captions()
     assert finals(heard)[0].text.endswith("will go.")
     assert (
-        misheard(said(Transcript(heard + run(stream, CLIP[int(4.75 * RATE) :])).result()), 3) < 0.1
+        misheard(said(Transcript(heard + run(stream, CLIP[int(4.75 * RATE) :])).result()), range(3))
+        < 0.1
     )
 
 
@@ -125,7 +126,7 @@ def test_a_whole_file_gets_the_same_captions_at_any_level(tmp_path):
 
 def test_each_channel_of_a_call_is_heard_on_its_own(tmp_path):
     (path := tmp_path / "call.wav").write_bytes(wav(two_party_call()[0][: 11 * RATE]))
-    assert misheard(said(captioner().diarize(path, per_channel=True)), 2) < 0.1
+    assert misheard(said(captioner().diarize(path, per_channel=True)), range(2)) < 0.1
 
 
 def test_a_stated_language_is_used_and_an_unknown_one_is_refused(tmp_path):
