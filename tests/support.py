@@ -93,15 +93,18 @@ def reference(path=EXAMPLE):
     return read_rttm(path.with_suffix(".rttm"))[path.stem]
 
 
+def audio_of(turn, path=EXAMPLE):
+    return load(path)[int(turn.start * RATE) : int(turn.end * RATE)]
+
+
 def voice_of(speaker, path=EXAMPLE):
     """Each of one speaker's turns."""
-    turns = [turn for turn in reference(path).turns if turn.speaker == speaker]
-    return [load(path)[int(turn.start * RATE) : int(turn.end * RATE)] for turn in turns]
+    return [audio_of(turn, path) for turn in reference(path).turns if turn.speaker == speaker]
 
 
 def dialogue():
-    turns = [reference().turns[line] for line in DIALOGUE]
-    return with_pauses(speech()[int(turn.start * RATE) : int(turn.end * RATE)] for turn in turns)
+    turns = reference().turns
+    return with_pauses(audio_of(turns[line]) for line in DIALOGUE)
 
 
 def hiss(seconds, level=3e-4, seed=0):
@@ -164,7 +167,7 @@ def two_party_call(crosstalk=0.0):
     for turn in truth.turns:
         if (channel := truth.speakers.index(turn.speaker)) < 2:
             start = int(turn.start * RATE) - channel * RATE  # the second cuts in a second early
-            said = load()[int(turn.start * RATE) : int(turn.end * RATE)]
+            said = audio_of(turn)
             call[start : start + len(said), channel] += said
             call[start + 1600 : start + 1600 + len(said), 1 - channel] += crosstalk * said
             turns.append((start / RATE, (start + len(said)) / RATE, f"S{channel + 1}"))
