@@ -10,17 +10,17 @@ from numpy.typing import NDArray
 from pydantic import PlainSerializer, PlainValidator
 
 
-def _dump(array: NDArray[Any]) -> str:
+def dump_array(array: NDArray[Any]) -> str:
     file = io.BytesIO()
     np.save(file, array, allow_pickle=False)
     return base64.b64encode(file.getvalue()).decode()
 
 
-def _load(text: str) -> NDArray[Any]:
+def load_array(text: str) -> NDArray[Any]:
     return np.lib.format.read_array(io.BytesIO(base64.b64decode(text)), allow_pickle=False)
 
 
-Array = Annotated[NDArray[Any], PlainValidator(_load), PlainSerializer(_dump)]
+Array = Annotated[NDArray[Any], PlainValidator(load_array), PlainSerializer(dump_array)]
 # The same type, named for what it holds.
 Floats = Array
 Ints = Array

@@ -22,7 +22,7 @@ from diarist.events import StreamEvent
 from diarist.models import store, whisper
 from diarist.names import enrolment
 from diarist.names.roster import Names, Roster
-from diarist.options import AudioFormat, Encoding, MethodName, Options
+from diarist.options import DEFAULT_KCD_FEATURES, AudioFormat, Encoding, MethodName, Options
 from diarist.result import Result
 from diarist.stream import Stream, StreamState
 
@@ -44,6 +44,8 @@ class Diarizer:
         self, *, model_dir: Folder | None = None, recogniser: Folder | None = None, **options: Any
     ) -> None:
         self.options = Options.parse(**options)
+        if self.options.kcd_features != DEFAULT_KCD_FEATURES and self.options.segmenter != "kcd":
+            raise OptionError("kcd_features is for the segmenter kcd, so choose that too")
         self._model_dir, self._whisper = store.model_dir(model_dir), whisper.chosen(recogniser)
         self._stages = stages.choose(self.options, self._model_dir)
         self._advice = self._stages.advice
@@ -61,10 +63,17 @@ class Diarizer:
         """What could not be had, and how to get it."""
         return " ".join(filter(None, (self._advice, self._recognition[1]))) or None
 
+    def require_captions(self) -> None:
+        """For a caller to whom speakers alone are no use: raise if the recogniser cannot be had."""
+        if lack := self._recognition[1]:
+            raise ModelError(lack)
+
     def with_options(self, /, **options: Any) -> "Diarizer":
         """A diarizer like this one but for `options`. What `auto` chose here stays chosen."""
         chosen = {"segmenter": self.segmenter, "voices": self.voices}
         changes = {k: v for k, v in options.items() if not (k in chosen and v == "auto")}
+        if changes.get("segmenter", "kcd") != "kcd":
+            changes.setdefault("kcd_features", DEFAULT_KCD_FEATURES)
         checked = Options.parse(**dict(self.options) | chosen | changes)
         other = Diarizer(model_dir=self._model_dir, recogniser=self._whisper, **dict(checked))
         other._advice = None if chosen.keys() <= changes.keys() else self._advice
@@ -100,13 +109,14 @@ class Diarizer:
         on_progress: "OnProgress | None" = None,
         *,
         names: Names | None = None,
+        track: int | None = None,
     ) -> Iterator[StreamEvent]:
         """Run a file, or a byte stream in any container, through a live stream."""
         from diarist.audio.container import open_track  # noqa: PLC0415 - FFmpeg is slow to load
 
-        with open_track(source, on_progress, live=True) as track:
-            stream = self.stream(track.format.sample_rate, track.format.channels, names=names)
-            for chunk in track.chunks:
+        with open_track(source, on_progress, live=True, track=track) as audio:
+            stream = self.stream(audio.format.sample_rate, audio.format.channels, names=names)
+            for chunk in audio.chunks:
                 yield from stream.feed(chunk)
         yield from stream.finish()
 
@@ -119,14 +129,16 @@ class Diarizer:
         names: Names | None = None,
         per_channel: bool = False,
         channel: int | None = None,
+        track: int | None = None,
+        sample_rate: int | None = None,
         raw: AudioFormat | None = None,
         longest_s: float = math.inf,
     ) -> Result:
         """Label a whole recording with hindsight, on every core unless `threads` says otherwise.
 
-        `per_channel` is for a call with one party on each channel, and `channel` hears just one,
-        counted from 0. `raw` describes a file of PCM that has no header. A recording over
-        `longest_s` seconds is refused.
+        `per_channel` is for a call with one party on each channel or track. `channel` and `track`
+        hear just one, counted from 0. An array of samples needs `sample_rate`, and `raw` describes
+        PCM bytes that have no header. A recording over `longest_s` seconds is refused.
         """
         from diarist.audio.container import open_track  # noqa: PLC0415 - FFmpeg is slow to load
         from diarist.hindsight import whole  # noqa: PLC0415
@@ -135,10 +147,11 @@ class Diarizer:
             raise OptionError(f"threads={threads}: there must be at least 1")
         roster, (recogniser, lack) = self.roster(names), self._recognition
         decoding = whole.scaled(on_progress, 0, whole.TURNS_SHARE if recogniser else 1)
-        opened = open_track(source, decoding, raw=raw, longest_s=longest_s)
-        with opened as track, blas.single_threaded():
+        raw = raw if sample_rate is None else AudioFormat.parse(sample_rate=sample_rate)
+        opened = open_track(source, decoding, raw=raw, longest_s=longest_s, track=track)
+        with opened as audio, blas.single_threaded():
             result = whole.label(
-                track if channel is None else track.only(channel),
+                audio if channel is None else audio.only(channel),
                 self._stages,
                 self.options,
                 roster,
@@ -177,11 +190,14 @@ def diarize(
     threads: int | None = None,
     names: Names | None = None,
     per_channel: bool = False,
+    track: int | None = None,
+    sample_rate: int | None = None,
     method: "MethodName | None" = None,
     **options: Any,
 ) -> Result:
-    """Who spoke when in a path or a binary file. The other keywords are those of `Diarizer`.
+    """Who spoke when in a path, a binary file, a file's bytes, or an array with its `sample_rate`.
 
+    The other keywords are those of `Diarizer`.
     With `method`, a system from the papers does it, and they are those of `papers.Choices`.
     """
     if method:
@@ -189,5 +205,7 @@ def diarize(
 
         if names or per_channel:
             raise OptionError("a method is a whole system, without names or per_channel")
-        return papers.diarize(source, method, **options)
-    return Diarizer(**options).diarize(source, threads, names=names, per_channel=per_channel)
+        return papers.diarize(source, method, track=track, sample_rate=sample_rate, **options)
+    return Diarizer(**options).diarize(
+        source, threads, names=names, per_channel=per_channel, track=track, sample_rate=sample_rate
+    )

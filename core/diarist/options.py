@@ -21,7 +21,8 @@ MethodName = Literal[
 Distance = Literal["glr", "kl2", "divergence", "sphericity", "deviation"]
 Encoding = Literal["s16le", "f32le", "mulaw", "alaw"]
 SampleRate = Annotated[int, Field(ge=4_000, le=384_000)]
-Channels = Annotated[int, Field(ge=1, le=64)]
+MOST_CHANNELS = 64
+Channels = Annotated[int, Field(ge=1, le=MOST_CHANNELS)]
 Latency = Annotated[float, Field(ge=0.25, le=10)]
 
 
@@ -37,6 +38,7 @@ Language = Annotated[str, AfterValidator(_language)]
 
 # BIC and KCD need about two seconds of the next voice to see a change.
 DEFAULT_LATENCY_S: dict[SegmenterName, float] = {"neural": 1.0, "bic": 3.0, "kcd": 3.0}
+DEFAULT_KCD_FEATURES: FeatureSet = "C0"
 
 
 class Checked(BaseModel):
@@ -77,7 +79,7 @@ class Options(SpeakerCount):
     """What tells voices apart."""
     latency: Latency | None = None
     """Seconds from hearing speech to labelling it: 1 by default, or 3 for `bic` and `kcd`."""
-    kcd_features: FeatureSet = "C0"
+    kcd_features: FeatureSet = DEFAULT_KCD_FEATURES
     """The feature set that `kcd` compares."""
     captions: bool = False
     """Also say what was said."""

@@ -16,6 +16,8 @@ LOUDEST_SAMPLE = 2.0**16
 # Channels that correlate below this would mostly cancel in a plain average.
 OPPOSED_CORRELATION = -0.5
 FLUSH_FRAMES = 8
+# The most samples, over all channels, that wait to be mixed. Wide audio costs no more memory.
+MOST_UNMIXED_SAMPLES = 2**17
 
 
 @dataclass
@@ -23,7 +25,8 @@ class Intake:
     """Cuts the input at fixed places, so that nothing downstream can tell how it arrived.
 
     A resampler's inner state cannot be saved. Each block is therefore resampled afresh, with a
-    margin on both sides that is longer than the filter and is thrown away.
+    margin on both sides that is longer than the filter and is thrown away. Channels are mixed
+    before that, in short runs that also start at fixed places.
     """
 
     sample_rate: int
@@ -31,8 +34,12 @@ class Intake:
     block_frames: int
     received: int = 0  # input samples
     next_frame: int = 0  # where the next block starts
-    held: Floats = field(default_factory=lambda: np.zeros(0, np.float32))  # [samples, channels]
-    filled: int = 0  # rows of `held` in use
+    mixed: list[Floats] = field(default_factory=list)  # mono input of the next block so far
+    unmixed: Floats = field(default_factory=lambda: np.zeros(0, np.float32))  # [samples, channels]
+    filled: int = 0  # rows of `unmixed` in use
+
+    def __post_init__(self) -> None:
+        self.mixed = self.mixed or [np.zeros(-self._bounds()[0], np.float32)]  # the first margin
 
     @property
     def duration_s(self) -> float:
@@ -46,7 +53,7 @@ class Intake:
     def samples_wanted(self) -> int:
         """How many more input samples complete the next block."""
         start, end = self._bounds()
-        return end - start - max(self.filled, -start)
+        return end - start - sum(map(len, self.mixed)) - self.filled
 
     def feed(self, samples: ArrayLike) -> Iterator[Floats]:
         """Yield each block that `samples` completes."""
@@ -59,7 +66,8 @@ class Intake:
         frames = self.total_frames + FLUSH_FRAMES - self.next_frame
         blocks: list[Floats] = []
         while len(blocks) * self.block_frames < frames:
-            blocks += self._blocks(np.zeros((self.samples_wanted, self.channels), np.float32))
+            silence = np.broadcast_to(np.float32(0), (self.samples_wanted, self.channels))
+            blocks += self._blocks(silence)
         return np.concatenate(blocks)[: frames * FRAME_SAMPLES]
 
     def _as_rows(self, samples: Floats) -> Floats:
@@ -76,22 +84,21 @@ class Intake:
 
     def _blocks(self, rows: Floats) -> Iterator[Floats]:
         while len(rows):
-            start, end = self._bounds()
-            if len(self.held) != end - start:
-                kept = self.held[: self.filled].reshape(-1, self.channels)
-                self.held = np.zeros((end - start, self.channels), np.float32)
-                self.held[: self.filled] = kept
-                self.filled = max(self.filled, -start)
-            taken = rows[: len(self.held) - self.filled]
-            self.held[self.filled : self.filled + len(taken)] = _finite_floats(taken)
+            if not self.filled:
+                run = min(self.samples_wanted, MOST_UNMIXED_SAMPLES // self.channels)
+                self.unmixed = np.zeros((run, self.channels), np.float32)
+            room = len(self.unmixed) - self.filled
+            taken, rows = rows[:room], rows[room:]
+            self.unmixed[self.filled : self.filled + len(taken)] = _finite_floats(taken)
             self.filled += len(taken)
-            rows = rows[len(taken) :]
-            if self.filled == len(self.held):
-                block = self._resample(downmix(self.held))
+            if self.filled == len(self.unmixed):
+                self.mixed.append(downmix(self.unmixed))
+                self.unmixed, self.filled = np.zeros(0, np.float32), 0
+            if not self.samples_wanted:
+                mono, (start, _) = np.concatenate(self.mixed), self._bounds()
                 self.next_frame += self.block_frames
-                self.filled = end - self._bounds()[0]
-                self.held[: self.filled] = self.held[-self.filled :]
-                yield block
+                self.mixed = [mono[self._bounds()[0] - start :].copy()]
+                yield self._resample(mono)
 
     def _bounds(self) -> tuple[int, int]:
         """The input samples that the next block is made from."""
@@ -110,6 +117,7 @@ class Intake:
 
 
 def _finite_floats(samples: Floats) -> Floats:
+    """Integers are scaled to ±1, and floats that no microphone could give become zero."""
     if samples.dtype.kind == "i":
         return samples / np.float32(-np.iinfo(samples.dtype).min)
     if float(samples.min()) >= -LOUDEST_SAMPLE and float(samples.max()) <= LOUDEST_SAMPLE:

@@ -30,37 +30,48 @@ _XING = re.compile(rb"(?:Xing|Info)\0\0\0[\x03\x07\x0b\x0f]....(....)", re.DOTAL
 _TAG = re.compile(rb"\0?(?i:id3|tag|apetag|list)")
 
 
-def declared_seconds(
-    container: av.container.InputContainer, stream: av.AudioStream
-) -> float | None:
-    if stream.duration and stream.time_base:
-        return float(stream.duration * stream.time_base)
-    # Matroska keeps each track's length in a tag, or only the longest track's in its header.
-    if clock := stream.metadata.get("DURATION", "").split(":")[::-1]:
-        try:
-            end = sum(float(part) * 60**place for place, part in enumerate(clock))
-            return end - float((stream.start_time or 0) * (stream.time_base or 0))
-        except ValueError:
-            pass
-    alone = len(container.streams) == 1
-    return container.duration / av.time_base if container.duration and alone else None
+def declared_end_s(container: av.container.InputContainer, stream: av.AudioStream) -> float | None:
+    """Where the header says that a track ends, in seconds from the start of the recording."""
+    tick_s, alone = float(stream.time_base or 0), len(container.streams) == 1
+    start_s = (stream.start_time or 0) * tick_s
+    origin_s = start_s if alone else (container.start_time or 0) / av.time_base
+    if not container.format.name.startswith("matroska"):
+        return start_s + stream.duration * tick_s - origin_s if stream.duration else None
+    # Matroska keeps each track's end in a tag, or only the longest track's in its header.
+    try:
+        clock = reversed(stream.metadata.get("DURATION", "").split(":"))
+        return sum(float(part) * 60.0**place for place, part in enumerate(clock)) - origin_s
+    except (ValueError, OverflowError):
+        return (
+            container.duration / av.time_base - origin_s if container.duration and alone else None
+        )
 
 
-def check_length(
-    file: BinaryIO, container: av.container.InputContainer, stream: av.AudioStream, decoded_s: float
+def check_track(
+    container: av.container.InputContainer, stream: av.AudioStream, decoded_s: float
 ) -> None:
-    size, name = file.seek(0, io.SEEK_END), container.format.name.split(",")[0]
-    if promised := _xing_bytes(file) if name == "mp3" else _promised_bytes(file):
+    """Refuse a track that ends before its header says, in the formats that state a length."""
+    # A fragmented MP4 lists no frames, and FFmpeg may then give a track the picture's length.
+    is_borrowed = container.format.name.startswith("mov") and not stream.frames
+    if is_borrowed and len(container.streams) > 1:
+        return
+    if container.format.name.startswith(_STATE_THEIR_LENGTH):
+        declared_s = declared_end_s(container, stream)
+        if declared_s and decoded_s < declared_s - SLACK_S:
+            raise AudioError(f"the file is cut short: it has {decoded_s:.1f} of {declared_s:.1f} s")
+
+
+def check_file(file: BinaryIO, format_name: str, decoded_s: float) -> None:
+    """Refuse a file that has fewer bytes than its header says, or that ends inside an Ogg page."""
+    size = file.seek(0, io.SEEK_END)
+    if promised := _xing_bytes(file) if format_name == "mp3" else _promised_bytes(file):
         # Some writers miscount by the size of a header or a tag.
         if size + SLACK_BYTES < promised:
             raise AudioError(f"the file is cut short: it has {size} of {promised} bytes")
-    elif name == "ogg":
-        if not _ends_on_a_page(_read(file, max(0, size - _OGG_PAGE_BYTES), _OGG_PAGE_BYTES)):
+    elif format_name == "ogg":
+        tail = _read(file, max(0, size - _OGG_PAGE_BYTES), _OGG_PAGE_BYTES)
+        if not _ends_on_a_page(tail):
             raise AudioError(f"the file is cut short after {decoded_s:.1f} s, inside an Ogg page")
-    elif name in _STATE_THEIR_LENGTH:
-        declared_s = declared_seconds(container, stream)
-        if declared_s and decoded_s < declared_s - SLACK_S:
-            raise AudioError(f"the file is cut short: it has {decoded_s:.1f} of {declared_s:.1f} s")
 
 
 def has_stale_header(file: BinaryIO) -> bool:

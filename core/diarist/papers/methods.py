@@ -11,7 +11,7 @@ from diarist.arrays import Floats, Ints
 from diarist.audio.container import OnProgress, Source, open_track
 from diarist.errors import OptionError
 from diarist.features import sets
-from diarist.options import Distance, MethodName, SpeakerCount
+from diarist.options import AudioFormat, Distance, MethodName, SpeakerCount
 from diarist.papers import curves, fergani, hmm, lu_zhang, merging, online, windows
 from diarist.papers.gaussians import split
 from diarist.papers.merging import SpeakerRange
@@ -89,9 +89,15 @@ METHODS: dict[MethodName, Method] = {
 
 
 def diarize(
-    source: Source, method: MethodName, on_progress: OnProgress | None = None, **options: Any
+    source: Source,
+    method: MethodName,
+    on_progress: OnProgress | None = None,
+    *,
+    track: int | None = None,
+    sample_rate: int | None = None,
+    **options: Any,
 ) -> Result:
-    """The keywords are the fields of `Choices`."""
+    """The keywords are as for `diarist.diarize`, and `options` are the fields of `Choices`."""
     if method not in METHODS:
         raise OptionError(f"method={method!r:.60}: it must be one of {', '.join(METHODS)}")
     choices, (system, features) = Choices.parse(**options), METHODS[method]
@@ -100,8 +106,10 @@ def diarize(
     if choices.kcd_features and features:
         raise OptionError("kcd_features is for the methods kcd-ahc and glr-bic")
     features = features or functools.partial(sets.extract, choices.kcd_features or "C2")
-    with open_track(source, on_progress, longest_s=LONGEST_S) as track, blas.single_threaded():
-        speech = Speech.hear(track, features)
+    raw = None if sample_rate is None else AudioFormat.parse(sample_rate=sample_rate)
+    opened = open_track(source, on_progress, raw=raw, longest_s=LONGEST_S, track=track)
+    with opened as audio, blas.single_threaded():
+        speech = Speech.hear(audio, features)
         if len(speech.vectors) < FIRST_WINDOW * BLOCK_FRAMES:
             return speech.turns(np.zeros(len(speech.vectors), int))
         return speech.turns(system(speech.vectors, choices))
