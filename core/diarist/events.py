@@ -18,6 +18,8 @@ class Ready(Frozen):
     captions: bool = False
     advice: str | None = None
     """How to get a model that was wanted and could not be had."""
+    offset: int | None = None
+    """For raw PCM: the byte of the stream's audio that must be sent next. 0 unless it resumes."""
 
 
 class Numbered(Frozen):

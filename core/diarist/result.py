@@ -1,12 +1,16 @@
 """Who spoke when."""
 
 import bisect
-from collections.abc import Iterable
-from typing import Annotated, Any, Literal, Self
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from typing import Annotated, Any, Literal, Self, TypeVar
 
 from pydantic import BaseModel, ConfigDict, Field
 
 Seconds = Annotated[float, Field(ge=0, le=1e9)]
+_T = TypeVar("_T")
+# Validation stops at the first bad item. A report on each would cost far more than the input.
+Items = Annotated[list[_T], Field(fail_fast=True)]
 
 
 class Frozen(BaseModel):
@@ -40,7 +44,7 @@ class Caption(Frozen):
     end: Seconds
     text: str
     """Empty only where an interim caption is withdrawn."""
-    words: list[Word]
+    words: Items[Word]
     final: bool
     """Its words will not change. Its speaker may, after a revision."""
     language: str
@@ -56,16 +60,16 @@ def if_any() -> Any:
 class Result(Frozen):
     duration: float
     """Seconds of audio."""
-    turns: list[Turn]
+    turns: Items[Turn]
     """In order of start. Turns of different speakers may overlap."""
-    speakers: list[str]
+    speakers: Items[str]
     """In order of arrival."""
-    captions: list[Caption] | None = if_any()
+    captions: Items[Caption] | None = if_any()
     """If they were asked for. A stream sends them as events."""
-    voiceprints: dict[str, str] | None = if_any()
+    voiceprints: Annotated[dict[str, str], Field(fail_fast=True)] | None = if_any()
     """If they were asked for, by speaker."""
     advice: str | None = if_any()
-    """Why there are no captions, if they were asked for."""
+    """Why captions that were asked for are missing, in whole or in part."""
 
     @classmethod
     def of(cls, turns: Iterable[tuple[float, float, str]], duration: float) -> Self:
@@ -105,14 +109,34 @@ class Result(Frozen):
                 turns.append((max(turn.start, free), turn.end, turn.speaker))
                 free = turn.end
         alone = Result.of(turns, self.duration)
-        starts = [turn.start for turn in alone.turns]
-        captions = self.captions and [
-            caption.model_copy(update={"turn": bisect.bisect(starts, caption.start)})
-            for caption in self.captions
-        ]
-        changed = {"turns": alone.turns, "speakers": alone.speakers, "captions": captions}
-        return self.model_copy(update=changed)
+        shown = self.model_copy(update={"turns": alone.turns, "speakers": alone.speakers})
+        return shown if self.captions is None else shown.with_captions(self.captions)
+
+    def with_captions(self, captions: Iterable[Caption]) -> Self:
+        """With these captions, each numbered with the turn of its own speaker that it fits best.
+
+        `turn` counts `turns` from 1, and is 0 if the speaker has none.
+        """
+        numbers: dict[str, list[int]] = defaultdict(list)
+        spans: dict[str, list[tuple[float, float]]] = defaultdict(list)
+        for number, turn in enumerate(self.turns, 1):
+            numbers[turn.speaker].append(number)
+            spans[turn.speaker].append((turn.start, turn.end))
+
+        def number_of(caption: Caption) -> int:
+            own = spans[caption.speaker]
+            return numbers[caption.speaker][nearest(own, caption.start, caption.end)] if own else 0
+
+        numbered = [caption.model_copy(update={"turn": number_of(caption)}) for caption in captions]
+        return self.model_copy(update={"captions": numbered})
 
 
 def label(number: int) -> str:
     return f"S{number}"
+
+
+def nearest(spans: Sequence[tuple[float, float]], start: float, end: float) -> int:
+    """Which span overlaps the most, or is closest. They are in order and do not overlap."""
+    first = max(0, bisect.bisect_left(spans, (start, start)) - 1)
+    last = min(len(spans), bisect.bisect_right(spans, (end, end)) + 1)
+    return max(range(first, last), key=lambda n: min(spans[n][1], end) - max(spans[n][0], start))

@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 from diarist import blas, snapshot
 from diarist.arrays import Floats
 from diarist.audio.pcm import PcmDecoder
+from diarist.captions import faults
 from diarist.captions.captioner import Captioner, CaptionState, OnCaption
 from diarist.clock import Pace
 from diarist.errors import StreamEndedError, VoiceprintError
@@ -95,10 +96,18 @@ class Stream:
         """The last part of `finish`."""
         timeline, memory = self._state.timeline, self._state.tracker.memory
         summary = timeline.summary(self.duration)
+        if captions := self._state.captions:
+            summary = summary.model_copy(update={"advice": faults.advice(captions.missed)})
         if not self._state.options.voiceprints:
             return summary
         made = voiceprints(timeline.speakers(), memory, self._stages)
         return summary.model_copy(update={"voiceprints": made})
+
+    def close(self) -> None:
+        """Give the stream up without finishing it. Speech that awaits the recogniser is dropped."""
+        self._ended = True
+        if self._captioner:
+            self._captioner.close()
 
     def flush_captions(self) -> list[StreamEvent]:
         """Caption all that has been fed, without waiting for a pause. Turns are not affected."""
@@ -131,6 +140,10 @@ class Stream:
     def duration(self) -> float:
         """Seconds of audio fed so far."""
         return self._state.listener.intake.duration_s
+
+    @property
+    def has_captions(self) -> bool:
+        return self._captioner is not None
 
     @property
     def is_captioned(self) -> bool:

@@ -1,6 +1,7 @@
 """Cuts captions into cues that can be read in time."""
 
 import math
+import re
 import textwrap
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -8,9 +9,11 @@ from typing import NamedTuple
 import numpy as np
 
 from diarist.result import Caption, Result, Word
+from diarist.text import one_line
 
 LINE_CHARACTERS = 42  # what broadcasters allow
 SLACK_CHARACTERS = 10  # that two lines lose by breaking between words
+LONGEST_NAME = 64  # every cue repeats its speaker's name, so a longer one is cut short
 LONGEST_CUE_S = 7.0
 LEAST_CUE_S = 1.0  # if the next cue leaves room
 
@@ -25,7 +28,8 @@ class Cue(NamedTuple):
 def cues(result: Result) -> list[Cue]:
     """Without captions, each turn is a cue that only names its speaker."""
     if not result.captions:
-        return [Cue(t.start, t.end, t.speaker, [t.speaker]) for t in result.one_at_a_time().turns]
+        named = ((turn, _shown(turn.speaker)) for turn in result.one_at_a_time().turns)
+        return [Cue(turn.start, turn.end, name, [name]) for turn, name in named]
     cut = sorted(cue for caption in result.captions for cue in _cut(caption))
     limits = [cue.start for cue in cut[1:]] + [math.inf]
     return [
@@ -34,15 +38,22 @@ def cues(result: Result) -> list[Cue]:
     ]
 
 
+def _shown(speaker: str) -> str:
+    """A speaker's name as a cue can hold it. An empty line would end the cue."""
+    name = one_line(speaker).strip() or "?"
+    return name if len(name) <= LONGEST_NAME else f"{name[: LONGEST_NAME - 1]}…"
+
+
 def _cut(caption: Caption) -> Iterator[Cue]:
     """Into as few cues as fit, of about equal length."""
-    words, prefix, ends = _timed(caption), f"{caption.speaker}: ", [0]
+    speaker = _shown(caption.speaker)
+    words, prefix, ends = _timed(caption), f"{speaker}: ", [0]
     for word in words:
         ends.append(caption.text.index(word.word, ends[-1]) + len(word.word))
 
     def cue(first: int, last: int) -> Cue:
-        lines = _wrap(prefix + caption.text[ends[first] : ends[last]].strip())
-        return Cue(words[first].start, words[last - 1].end, caption.speaker, lines)
+        lines = _wrap(prefix + one_line(caption.text[ends[first] : ends[last]]).strip())
+        return Cue(words[first].start, words[last - 1].end, speaker, lines)
 
     room = max(2 * LINE_CHARACTERS - SLACK_CHARACTERS - len(prefix), SLACK_CHARACTERS)
     count = math.ceil(max(ends[-1] / room, (caption.end - caption.start) / LONGEST_CUE_S, 1))
@@ -77,6 +88,8 @@ def _timed(caption: Caption) -> list[Word]:
 
 def _wrap(text: str) -> list[str]:
     """Two lines are made about equally long."""
+    if len(text) > 4 * LINE_CHARACTERS:  # one endless word, on which textwrap is quadratic
+        return re.findall(rf"\S.{{0,{LINE_CHARACTERS - 1}}}", text)
     even = min(LINE_CHARACTERS, len(text) // 2 + SLACK_CHARACTERS // 2)
     lines = textwrap.wrap(text, LINE_CHARACTERS, break_on_hyphens=False)
     evened = textwrap.wrap(text, even, break_on_hyphens=False, break_long_words=False)

@@ -1,12 +1,11 @@
 """Speakers for timed words, from any recogniser."""
 
-import bisect
 import math
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 from diarist.errors import AnnotationError
-from diarist.result import Result
+from diarist.result import Result, nearest
 
 # A recogniser's last word may run this far past the audio. Further means another unit or file.
 OVERRUN_S = 30
@@ -41,10 +40,3 @@ def times(word: Mapping[str, Any], number: int) -> tuple[float, float]:
     if not 0 <= start <= end < math.inf:
         raise AnnotationError(f"word {number} cannot run from {start:g} to {end:g} s")
     return start, end
-
-
-def nearest(spans: Sequence[tuple[float, float]], start: float, end: float) -> int:
-    """Which span overlaps the most, or is closest. They are in order and do not overlap."""
-    first = max(0, bisect.bisect_left(spans, (start, start)) - 1)
-    last = min(len(spans), bisect.bisect_right(spans, (end, end)) + 1)
-    return max(range(first, last), key=lambda n: min(spans[n][1], end) - max(spans[n][0], start))

@@ -4,11 +4,13 @@ import csv
 import html
 import io
 import re
+import unicodedata
 from collections.abc import Callable, Sequence
 from typing import Literal
 
 from diarist.result import Caption, Result, Turn
 from diarist.subtitles import Cue, cues
+from diarist.text import one_line
 
 Format = Literal["text", "json", "rttm", "srt", "vtt", "csv"]
 
@@ -26,14 +28,14 @@ def clock(time_s: float, decimal_mark: str = ".") -> str:
 
 
 def rttm_field(text: str) -> str:
-    """RTTM has no quoting: its fields end at any white space."""
-    return re.sub(r"\s+", "_", text) or "_"
+    """RTTM has no quoting, so white space becomes `_`. Accents get their composed form."""
+    return re.sub(r"\s+", "_", unicodedata.normalize("NFC", one_line(text))) or "_"
 
 
 def _text(result: Result, _name: str) -> str:
     return "".join(
-        f"{clock(part.start)}  {clock(part.end)}  {part.speaker}"
-        + (f": {part.text}\n" if isinstance(part, Caption) else "\n")
+        f"{clock(part.start)}  {clock(part.end)}  {one_line(part.speaker)}"
+        + (f": {one_line(part.text)}\n" if isinstance(part, Caption) else "\n")
         for part in _parts(result)
     )
 
@@ -81,8 +83,8 @@ def _csv(result: Result, _name: str) -> str:
 
 
 def _cell(text: str) -> str:
-    """A spreadsheet would run text that starts like a formula."""
-    return f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@")) else text
+    """A spreadsheet would run a cell that starts like a formula. Some start a cell at `;` too."""
+    return re.sub(r"""^(?=\s*[=+@-])|(?<=;)(?="?[=+@-])""", "'", one_line(text))
 
 
 def _parts(result: Result) -> Sequence[Caption | Turn]:

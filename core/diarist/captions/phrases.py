@@ -11,8 +11,7 @@ import numpy as np
 from diarist.arrays import Array, Floats
 from diarist.clock import FRAME_RATE, FRAME_SAMPLES, seconds
 from diarist.events import Revision
-from diarist.result import Caption, Word
-from diarist.words import nearest
+from diarist.result import Caption, Word, nearest
 
 if TYPE_CHECKING:
     from diarist.captions.recogniser import Recognition

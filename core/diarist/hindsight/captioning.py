@@ -12,9 +12,9 @@ import numpy as np
 from diarist.arrays import Floats
 from diarist.audio.container import OnProgress, Track
 from diarist.audio.intake import Intake
-from diarist.captions import phrases
+from diarist.captions import faults, phrases
 from diarist.captions.phrases import LEAD_FRAMES, TAIL_FRAMES, Hold, Phrase
-from diarist.clock import FRAME_SAMPLES
+from diarist.clock import FRAME_SAMPLES, seconds
 from diarist.hindsight.spool import Spool
 from diarist.result import Caption, Result, label
 
@@ -75,14 +75,19 @@ def caption(
     language: str | None,
     threads: int,
     on_progress: OnProgress | None,
-) -> list[Caption]:
+) -> Result:
+    """`result` with its captions."""
+    missed_s: list[float] = []
     cuts = [cut for channel in range(sound.channels) for cut in _cuts(result, sound, channel)]
     cuts.sort(key=lambda cut: cut.start)
 
     def recognise(cut: _Cut, usual: str | None = None) -> list[Caption]:
         samples = sound.read(cut.channel, cut.start, cut.end)
         phrase = Phrase.of(cut.start, samples, cut.holds, cut.pause)
-        return phrase.captions(recogniser.recognise(phrase.samples, language, usual), 0)
+        if heard := faults.attempt(recogniser, phrase, language, usual):
+            return phrase.captions(heard, 0)
+        missed_s.append(seconds(cut.start))
+        return []
 
     pool = ThreadPoolExecutor(threads, "diarist-captions")
     try:
@@ -101,7 +106,8 @@ def caption(
     finally:
         pool.shutdown(cancel_futures=True)
     captions.sort(key=lambda caption: caption.start)
-    return [caption.model_copy(update={"id": n}) for n, caption in enumerate(captions, 1)]
+    captions = [caption.model_copy(update={"id": n}) for n, caption in enumerate(captions, 1)]
+    return result.model_copy(update={"captions": captions, "advice": faults.advice(missed_s)})
 
 
 def _cuts(result: Result, sound: Soundtrack, channel: int) -> Iterator[_Cut]:

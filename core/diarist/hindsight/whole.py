@@ -45,8 +45,7 @@ def label(
         sound = Soundtrack(spool)
         result = turns(sound.recording(track))
         report = scaled(on_progress, TURNS_SHARE, 1)
-        captions = caption(result, sound, recogniser, options.fixed_language, threads, report)
-    return result.model_copy(update={"captions": captions})
+        return caption(result, sound, recogniser, options.fixed_language, threads, report)
 
 
 def scaled(on_progress: OnProgress | None, first: float, last: float) -> OnProgress | None:

@@ -1,7 +1,9 @@
-"""Reads RTTM and UEM files, or folders of them."""
+"""Reads RTTM and UEM files, or folders of them. The path `-` is standard input."""
 
 import math
 import re
+import sys
+import unicodedata
 from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
@@ -74,12 +76,13 @@ def _files(path: Path, suffix: str) -> list[Path]:
 def _lines(file: Path) -> Iterator[tuple[str, list[str]]]:
     """The fields of each line that is not blank or a comment, and its place for messages."""
     try:
-        text = from_bytes(file.read_bytes()).best()
+        text = from_bytes(sys.stdin.buffer.read() if str(file) == "-" else file.read_bytes()).best()
     except OSError as error:
         raise AnnotationError(f"cannot read {file}: {error.strerror}") from error
     if text is None:
         raise AnnotationError(f"{file} is not a text file")
-    for number, line in enumerate(str(text).splitlines(), 1):
+    # A name that came from a Mac's file system spells each accent as a separate character.
+    for number, line in enumerate(unicodedata.normalize("NFC", str(text)).splitlines(), 1):
         fields = line.replace("\ufeff", "").split()
         if fields and not fields[0].startswith((";", "#")):
             yield f"{file}, line {number}", fields
