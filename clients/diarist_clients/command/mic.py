@@ -11,8 +11,9 @@ import typer
 from diarist import Diarizer, OptionError, Result, writers
 from diarist.events import Event
 from diarist.options import SegmenterChoice, VoicesChoice
+from diarist.text import one_line
 from diarist_clients import microphone
-from diarist_clients.command import names, terminal
+from diarist_clients.command import files, names, terminal
 from diarist_clients.errors import MicrophoneError
 from diarist_clients.microphone import Microphone
 
@@ -35,6 +36,7 @@ def mic(
         Path | None,
         typer.Option(help="At the end, write a .txt, .srt, .vtt, .json, .csv or .rttm."),
     ] = None,
+    force: files.ForceOption = False,
     latency: Annotated[float | None, typer.Option(help="0.25 to 10 seconds.")] = None,
     segmenter: Annotated[SegmenterChoice, typer.Option(help="What finds the changes.")] = "auto",
     voices: Annotated[VoicesChoice, typer.Option(help="What tells voices apart.")] = "auto",
@@ -50,7 +52,7 @@ def mic(
         return
     chosen = "captions", "language", "latency", "segmenter", "voices", "speakers", "max_speakers"
     options = {option: given[option] for option in chosen if given[option] is not None}
-    keep = _keeper(save) if save else None
+    keep = _keeper(save, force) if save else None
     source, people = Microphone(microphone.choose(device)), names.read(name)
     listen = _remote(url, source, people, options) if url else _local(source, people, options)
 
@@ -71,7 +73,9 @@ def _list() -> None:
     microphone.choose(None)
     for device in microphone.devices():
         mark = "*" if device.is_default else " "
-        terminal.out.print(f"{mark}{device.number:3}  {device.name}  ({device.sample_rate} Hz)")
+        terminal.out.print(
+            f"{mark}{device.number:3}  {one_line(device.name)}  ({device.sample_rate} Hz)"
+        )
 
 
 def _local(source: Microphone, people: dict[str, str], options: dict[str, Any]) -> Listen:
@@ -103,20 +107,16 @@ def _remote(url: str, source: Microphone, people: dict[str, str], options: Any) 
     return listen
 
 
-def _keeper(path: Path) -> Callable[[Result], None]:
+def _keeper(path: Path, force: bool) -> Callable[[Result], None]:
     """Refuse now what would otherwise lose the transcript at the end."""
     output_format = path.suffix.lower().removeprefix(".").replace("txt", "text")
     if output_format not in get_args(writers.Format):
         raise OptionError("--save takes a .txt, .srt, .vtt, .json, .csv or .rttm file")
-    try:
-        path.touch(exist_ok=False)
-        path.unlink()
-    except OSError as error:
-        raise OptionError(f"cannot save to {path}: {error.strerror}") from error
+    files.check_writable(path, force)
 
     def keep(result: Result) -> None:
         text = writers.write(result, cast("writers.Format", output_format), path.stem)
-        path.write_text(text, "utf-8")
+        files.write(path, text)
 
     return keep
 

@@ -8,7 +8,8 @@ import typer
 from diarist import AudioError, Diarizer, OptionError, VoiceprintError
 from diarist.names.roster import checked_name
 from diarist.options import VoicesChoice
-from diarist_clients.command import terminal
+from diarist.text import one_line
+from diarist_clients.command import files, terminal
 
 SUFFIX = ".voiceprint"
 LARGEST_BYTES = 2**18
@@ -32,27 +33,28 @@ def enroll(
     voices: Annotated[VoicesChoice, typer.Option(help="The voice model it is for.")] = "auto",
     url: Annotated[str | None, typer.Option(help="Have this service make it.")] = None,
     output: Annotated[Path | None, typer.Option(help=f"Default: NAME{SUFFIX}.")] = None,
+    force: files.ForceOption = False,
 ) -> None:
     """Make a voiceprint, with which someone appears by name."""
     if Path(checked_name(name)).name != name and not output:
         raise OptionError(f"{name!r} cannot be a file's name; add --output")
     output = output or Path(name + SUFFIX)
-    if output.exists():
-        raise OptionError(f"{output} exists; delete it, or choose another with --output")
+    files.check_writable(output, force)
+    audio = files.source(recording)
     try:
         if url:
             from diarist_clients.client import Client
 
-            voiceprint = Client(url).voiceprint(recording, speaker, voices=voices)
+            sent = audio if isinstance(audio, Path) else audio.read()  # a pipe has no length
+            voiceprint = Client(url).voiceprint(sent, speaker, voices=voices)
         else:
-            voiceprint = Diarizer(voices=voices).voiceprint(recording, speaker)
-        output.touch(0o600)
-        output.write_text(voiceprint + "\n")
+            voiceprint = Diarizer(voices=voices).voiceprint(audio, speaker)
+        files.write(output, voiceprint + "\n", mode=0o600)
     except AudioError as error:
         raise AudioError(f"{recording}: {error}") from error
     except OSError as error:
         raise OptionError(f"{error.filename}: {error.strerror}") from error
-    terminal.err.print(f"Wrote {output}. Pass it with --name.")
+    terminal.err.print(one_line(f"Wrote {output}. Pass it with --name."))
 
 
 def read(given: list[str] | None) -> dict[str, str]:
@@ -61,10 +63,10 @@ def read(given: list[str] | None) -> dict[str, str]:
     for item in given or ():
         name, _, place = ("", "", item) if Path(item).exists() else item.rpartition("=")
         path = Path(place).expanduser()
-        files = sorted(path.glob(f"*{SUFFIX}")) if path.is_dir() else [path]
-        if not files:
+        found = sorted(path.glob(f"*{SUFFIX}")) if path.is_dir() else [path]
+        if not found:
             raise VoiceprintError(f"{path} has no {SUFFIX} file")
-        for file in files:
+        for file in found:
             if (person := name or file.stem) in names:
                 raise VoiceprintError(f"there are two voiceprints for {person!r}")
             names[person] = _text(file)

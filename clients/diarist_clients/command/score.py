@@ -10,6 +10,7 @@ from rich import box
 from rich.table import Table
 
 from diarist import AnnotationError, OptionError
+from diarist.text import one_line
 from diarist_clients.command.terminal import out, remark
 
 Measures = dict[str, float | None]
@@ -45,7 +46,7 @@ PLAIN_NUMBERS = {"speaker_count_error": ".2f", "bbn": ".0f"}
 
 def score(
     reference: Annotated[Path, typer.Argument(help="An RTTM file, or a folder of them.")],
-    hypothesis: Annotated[Path, typer.Argument(help="An RTTM file, or a folder of them.")],
+    hypothesis: Annotated[Path, typer.Argument(help="The same, or - for standard input.")],
     uem: Annotated[Path | None, typer.Option(help="Score only these regions.")] = None,
     collar: Annotated[
         float, typer.Option(min=0, help="Seconds ignored on each side of a reference boundary.")
@@ -114,7 +115,7 @@ def _show(each: dict[str, Measures], pooled: Measures) -> None:
             table.add_column(heading, justify="right", no_wrap=True)
         for name, row in [*each.items(), ("all", pooled)] if len(each) > 1 else each.items():
             cells = (_cell(key, row[key]) for key in columns)
-            table.add_row(name, *cells, style="bold" if row is pooled else None)
+            table.add_row(one_line(name), *cells, style="bold" if row is pooled else None)
         out.print(table)
 
 

@@ -11,7 +11,8 @@ from rich.logging import RichHandler
 from rich.text import Text
 
 from diarist import Caption, Result, Transcript
-from diarist.events import Event, Progress, Ready, Revision, TurnEnd
+from diarist.events import Event, Progress, Ready, Revision, Summary, TurnEnd
+from diarist.text import one_line
 from diarist_clients.command import terminal
 from diarist_clients.microphone import Microphone
 
@@ -39,7 +40,9 @@ class Screen:
         self._live = Live(get_renderable=self._view, console=terminal.out, transient=True)
 
     def __enter__(self) -> None:
-        terminal.err.print(f"Listening to {self._source.device.name}. Press Ctrl-C to stop.")
+        terminal.err.print(
+            f"Listening to {one_line(self._source.device.name)}. Press Ctrl-C to stop."
+        )
         handler = RichHandler(console=terminal.err, show_time=False, show_path=False)
         logging.getLogger("diarist_clients").addHandler(handler)
         self._live.refresh_per_second = 12
@@ -67,6 +70,8 @@ class Screen:
                 self.has_captions = event.captions
                 if event.advice:
                     terminal.remark(event.advice)
+            case Summary(advice=str(advice)):
+                terminal.remark(advice)
             case Caption() if event.id > self._printed:
                 line = _Line(event.turn, event.speaker, event.start, event.text, event.final)
                 self._lines[event.id] = line
@@ -90,7 +95,7 @@ class Screen:
                 terminal.out.print(self._text(line), soft_wrap=True)
 
     def _text(self, line: _Line) -> Text:
-        said = Text(line.text, "" if line.is_final else "dim")
+        said = Text(one_line(line.text), "" if line.is_final else "dim")
         return terminal.line(line.start, line.speaker, said, self.colours)
 
     def _view(self) -> Group:

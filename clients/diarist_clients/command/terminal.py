@@ -10,6 +10,7 @@ from rich.table import Table
 from rich.text import Text
 
 from diarist import Result
+from diarist.text import one_line
 
 if TYPE_CHECKING:
     from diarist.audio.container import OnProgress
@@ -22,11 +23,11 @@ err = Console(markup=False, highlight=False, emoji=False, stderr=True, soft_wrap
 
 
 def complain(message: str) -> None:
-    err.print(Text.assemble(("error: ", "bold red"), message))
+    err.print(Text.assemble(("error: ", "bold red"), one_line(message)))
 
 
 def remark(message: str) -> None:
-    err.print(message, style="yellow")
+    err.print(one_line(message), style="yellow")
 
 
 @contextmanager
@@ -35,7 +36,7 @@ def progress_bar(name: str) -> Iterator["OnProgress"]:
     title = TextColumn("{task.description}", markup=False)
     columns = title, BarColumn(), TaskProgressColumn(), TimeRemainingColumn()
     with Progress(*columns, console=err, transient=True, disable=not err.is_terminal) as progress:
-        task = progress.add_task(name, total=None)
+        task = progress.add_task(one_line(name), total=None)
         yield lambda done_s, total_s: progress.update(task, completed=done_s, total=total_s)
 
 
@@ -48,7 +49,7 @@ class Colours(dict[str, str]):
 
 def line(start_s: float, speaker: str, said: Text, colours: Colours) -> Text:
     said.stylize_before(colours[speaker])
-    name = speaker, f"bold {colours[speaker]}"
+    name = one_line(speaker), f"bold {colours[speaker]}"
     return Text.assemble((f"{clock(start_s):>7}  ", "dim"), name, "  ", said)
 
 
@@ -56,11 +57,13 @@ def show(name: str, result: Result) -> None:
     """Every caption or turn, then a lane for each speaker."""
     count = len(result.speakers)
     summary = f"{clock(result.duration)}, {count or 'no'} speaker{'s' * (count != 1)}"
-    out.print(Text.assemble((name, "bold"), f"  {summary}"), soft_wrap=True)
+    out.print(Text.assemble((one_line(name), "bold"), f"  {summary}"), soft_wrap=True)
     if not count:
         return
     colours, width = Colours(), len(clock(result.duration))
-    lines = [line(c.start, c.speaker, Text(c.text), colours) for c in result.captions or ()] or [
+    lines = [
+        line(c.start, c.speaker, Text(one_line(c.text)), colours) for c in result.captions or ()
+    ] or [
         Text.assemble(
             f"{clock(turn.start):>{width}} - {clock(turn.end):>{width}}  ",
             (turn.speaker, colours[turn.speaker]),
