@@ -43,6 +43,7 @@ class Choices(TypedDict, total=False):
     interim: bool | None
     pause: float | None
     voiceprints: bool | None
+    track: int | None
     per_channel: bool | None
     one_at_a_time: bool | None
 

@@ -18,7 +18,8 @@ class Outbox:
 
     def __init__(self, keeps: bool) -> None:
         self._keeps, self._changed = keeps, Condition()
-        self._audio, self._first, self._sent = bytearray(), 0, 0
+        self._audio, self._sent = bytearray(), 0
+        self.first = 0  # the offset of the audio that a new connection starts with
         self._is_complete = self._is_closed = False
         self.failure: BaseException | None = None
 
@@ -39,7 +40,7 @@ class Outbox:
 
     def send(self, socket: ClientConnection) -> None:
         """All that is not safe, then new audio as it comes, and then the end."""
-        offset = self._first
+        offset = self.first
         with suppress(ConnectionClosed):
             while (frame := self._next(socket, offset)) is not None:
                 socket.send(frame or '{"type":"keepalive"}')
@@ -48,8 +49,8 @@ class Outbox:
 
     def release(self, offset: int) -> None:
         with self._changed:
-            del self._audio[: offset - self._first]
-            self._first = offset
+            del self._audio[: offset - self.first]
+            self.first = offset
 
     def close(self) -> None:
         with self._changed:
@@ -68,12 +69,12 @@ class Outbox:
             )
             if socket.state is not OPEN or (self._is_complete and offset == self._end):
                 return None
-            start = offset - self._first
+            start = offset - self.first
             return None if self._is_closed else bytes(self._audio[start : start + FRAME_BYTES])
 
     @property
     def _end(self) -> int:
-        return self._first + len(self._audio)
+        return self.first + len(self._audio)
 
     def _has_room(self) -> bool:
         return self._end - self._sent < READ_AHEAD_BYTES

@@ -22,7 +22,7 @@ from diarist_clients.outbox import Outbox
 
 log = logging.getLogger(__name__)
 
-PASSING = ("unreachable", "restarting", "unavailable", "full", "idle")
+PASSING = ("unreachable", "restarting", "unavailable", "full", "idle", "replaced")
 FIRST_WAIT_S, LONGEST_WAIT_S = 0.1, 3.0
 QUIET_S = 15  # with no event for this long, and then no pong or event for as long, it is dead
 
@@ -100,9 +100,14 @@ class Streaming:
                 return
 
     def _begin(self, socket: ClientConnection, ready: Ready) -> None:
+        if ready.offset not in (None, self._outbox.first):
+            problem = f"the service wants audio from byte {ready.offset}, not {self._outbox.first}"
+            raise ServiceError(Error(code="not_resumable", message=problem))
         if "resume" not in self._query:
             # Before its first checkpoint, a stream is resumed by sending all of it again.
             self._query |= {k: str(getattr(ready, k)) for k in ("segmenter", "voices", "latency")}
+            if ready.offset is not None:
+                self._query["replaces"] = ready.stream_id
             if self._names:
                 socket.send(json.dumps({"type": "names", "names": dict(self._names)}))
         self._lost_at = None

@@ -6,7 +6,7 @@
 //   const summary = await live.stop();
 
 const BLOCK_S = 0.05;
-const PASSING = ["unreachable", "restarting", "unavailable", "full", "idle"];
+const PASSING = ["unreachable", "restarting", "unavailable", "full", "idle", "replaced"];
 const FIRST_WAIT_MS = 100;
 const LONGEST_WAIT_MS = 3000;
 // Every hop brings an event, so a connection that is this quiet is dead, whatever it says.
@@ -193,6 +193,10 @@ export class Diarist extends EventTarget {
 
   #onEvent(event) {
     if (event.type === "error") return this.#lose(event);
+    if (event.type === "ready" && (event.offset ?? this.#offset) !== this.#offset) {
+      const message = `The service wants audio from byte ${event.offset}, not ${this.#offset}.`;
+      return this.#fail({ code: "not_resumable", message });
+    }
     if (event.type === "ready") this.#onReady(event);
     if (event.type === "checkpoint") this.#onCheckpoint(event);
     this.#watch();
@@ -208,6 +212,7 @@ export class Diarist extends EventTarget {
     if (!this.#query.resume) {
       // Before its first checkpoint, a stream is resumed by sending all of it again.
       for (const option of ["segmenter", "voices", "latency"]) this.#query[option] = ready[option];
+      if (ready.offset != null) this.#query.replaces = ready.stream_id;
       if (Object.keys(names).length) this.#send({ type: "names", names });
     }
     for (const block of this.#audio) this.#socket.send(block);

@@ -82,6 +82,7 @@ async function listen(open) {
     notify((advice = ready.advice ?? ""));
     source.play(() => stop?.());
   });
+  stream.on("summary", (summary) => summary.advice && notify(summary.advice, "warning"));
   stream.on("level", ({ level }) => ($("level").value = Math.max(0, 1 + Math.log10(level) / 3)));
   stream.on("error", (error) => complain((failure = error)));
   stream.on("status", ({ status }) => {

@@ -39,12 +39,12 @@ export class Transcript {
   /** In order of arrival. Labels that were given one name are one person. */
   speakers() {
     const people = new Map();
-    for (const { speaker, start, end = Math.max(start, this.duration) } of this.#turns.values()) {
+    for (const [id, { speaker, start, end = Math.max(start, this.duration) }] of this.#turns) {
       const name = this.nameOf(speaker);
       if (!people.has(name)) people.set(name, { name, labels: new Set(), turns: [], seconds: 0 });
       const person = people.get(name);
       person.labels.add(speaker);
-      person.turns.push({ speaker: name, start, end });
+      person.turns.push({ id, speaker: name, start, end });
       person.seconds += end - start;
     }
     return [...people.values()];
@@ -58,14 +58,17 @@ export class Transcript {
     });
   }
 
-  /** As the service writes one. */
+  /** As the service writes one, where a caption's `turn` counts `turns` from 1. */
   result() {
     const people = this.speakers();
+    const turns = people.flatMap((person) => person.turns).sort((a, b) => a.start - b.start);
+    const numbers = new Map(turns.map(({ id }, index) => [id, index + 1]));
+    const finals = this.captions().filter((caption) => caption.final);
     return {
       duration: this.duration,
-      turns: people.flatMap((person) => person.turns).sort((a, b) => a.start - b.start),
+      turns: turns.map(({ speaker, start, end }) => ({ speaker, start, end })),
       speakers: people.map((person) => person.name),
-      captions: this.captions().filter((caption) => caption.final),
+      captions: finals.map((caption) => ({ ...caption, turn: numbers.get(caption.turn) ?? 0 })),
     };
   }
 }

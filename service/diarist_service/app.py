@@ -12,7 +12,6 @@ from diarist_service.batch import routes as batch
 from diarist_service.deepgram import routes as deepgram
 from diarist_service.guard import Guard, trusted_origins
 from diarist_service.jobs import routes as jobs
-from diarist_service.keys import SHORT_KEY
 from diarist_service.live import routes as live
 from diarist_service.service import Service
 from diarist_service.settings import Settings
@@ -35,8 +34,8 @@ def create_app(settings: Settings | None = None) -> FastAPI:
     log.info("Models", extra={"segmenter": default.segmenter, "voices": default.voices})
     if default.advice:
         log.warning(default.advice)
-    if any(len(key) < SHORT_KEY for key in settings.api_keys):
-        log.warning("An API key of under %d characters could be guessed.", SHORT_KEY)
+    if settings.has_guessable_key:
+        log.warning("An API key could be guessed, and would be refused beyond loopback.")
 
     @asynccontextmanager
     async def lifespan(_app: FastAPI) -> AsyncIterator[None]:

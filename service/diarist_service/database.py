@@ -2,6 +2,7 @@
 
 import logging
 import sqlite3
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +14,7 @@ from sqlalchemy import (
     JSON,
     URL,
     Column,
+    Delete,
     Double,
     Engine,
     Index,
@@ -21,6 +23,7 @@ from sqlalchemy import (
     String,
     Table,
     Text,
+    Update,
     create_engine,
     event,
     make_url,
@@ -71,7 +74,7 @@ def connect(settings: Settings) -> Engine:
         engine = create_engine(url, hide_parameters=True, pool_pre_ping=True, connect_args=options)
         begin = f"SELECT pg_advisory_xact_lock({MIGRATION_LOCK})"  # replicas start together
     else:
-        url = URL.create("sqlite", database=str(settings.data_dir / "diarist.db"))
+        url = URL.create("sqlite", database=str(_private_file(settings.data_dir / "diarist.db")))
         engine = create_engine(url, hide_parameters=True, connect_args={"timeout": BUSY_TIMEOUT_S})
         event.listen(engine, "connect", _prepare_sqlite)
         begin = "BEGIN"  # or each change of a table would commit by itself
@@ -80,6 +83,34 @@ def connect(settings: Settings) -> Engine:
         connection.exec_driver_sql(begin)
         _migrate(connection)
     return engine
+
+
+def change(engine: Engine, statement: Delete | Update) -> int:
+    """Update or delete rows, and say how many. This works on a full disk too.
+
+    SQLite first copies the pages that it changes into a journal file. With no room for that, the
+    journal is kept in memory, or nobody could delete a job to make room.
+    """
+    try:
+        with engine.begin() as connection:
+            return connection.execute(statement).rowcount
+    except DiskFullError:
+        with engine.connect() as connection:
+            connection.detach()  # the setting must not return to the pool
+            connection.exec_driver_sql("PRAGMA journal_mode = MEMORY")
+            changed = connection.execute(statement).rowcount
+            connection.commit()
+            return changed
+
+
+def _private_file(path: Path) -> Path:
+    """It holds transcripts, so only its owner may read it. SQLite's journal gets the same mode."""
+    if not path.exists():
+        path.touch(0o600)
+    if path.stat().st_mode & 0o077:
+        with suppress(PermissionError):  # it is another user's, who shares it on purpose
+            path.chmod(0o600)
+    return path
 
 
 def _migrate(connection: Connection) -> None:
@@ -97,8 +128,14 @@ def _prepare_sqlite(connection: sqlite3.Connection, _record: Any) -> None:
 
 
 def _name_the_fault(context: ExceptionContext) -> None:
-    if getattr(context.original_exception, "sqlite_errorcode", None) == sqlite3.SQLITE_FULL:
+    code = getattr(context.original_exception, "sqlite_errorcode", 0) & 0xFF  # without its detail
+    if code == sqlite3.SQLITE_FULL:
         raise DiskFullError("the server's disk is full")
+    if code in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB):
+        raise UnavailableError(
+            "the database of jobs, diarist.db in DIARIST_DATA_DIR, is damaged. Restore it from a "
+            "backup, or move it away to start with no jobs"
+        )
     if isinstance(context.sqlalchemy_exception, OperationalError) and not context.is_pre_ping:
         log.warning("The database failed", extra={"cause": str(context.original_exception)})
         raise UnavailableError("the database of jobs cannot be used just now")

@@ -61,6 +61,21 @@ class FullError(ServiceError):
     close_code, retry_after_s = status.WS_1013_TRY_AGAIN_LATER, 10
 
 
+class DisplacedError(FullError):
+    def __init__(self, setting: str) -> None:
+        super().__init__(
+            f"the service is full ({setting}), and this caller had more than a fair share of it, "
+            "so this place went to another"
+        )
+
+
+class ReplacedError(ServiceError):
+    code, http_status = "replaced", 409
+
+    def __init__(self) -> None:
+        super().__init__("the stream has been resumed on another connection")
+
+
 class NotResumableError(ServiceError):
     code, http_status = "not_resumable", 410
 
@@ -133,7 +148,7 @@ def headers(error: DiaristError) -> dict[str, str]:
         headers["Retry-After"] = str(retry_after)
     if isinstance(error, UnauthorizedError):
         headers["WWW-Authenticate"] = "Bearer"
-    if isinstance(error, TooLargeError | IdleError):
+    if isinstance(error, TooLargeError | IdleError | DisplacedError | RestartError):
         headers["Connection"] = "close"  # or the rest of the body would still have to be read
     return headers
 

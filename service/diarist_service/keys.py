@@ -2,6 +2,7 @@
 
 import contextlib
 import hashlib
+import math
 import secrets
 from dataclasses import dataclass
 
@@ -11,7 +12,6 @@ from starlette.requests import HTTPConnection
 from diarist_service.errors import UnauthorizedError
 from diarist_service.settings import Settings
 
-SHORT_KEY = 16  # characters
 # A token is signed with its key, and an owner is named after it. Stretching makes it slow to
 # guess a weak key from either.
 STRETCH_ROUNDS = 50_000
@@ -21,7 +21,8 @@ _SCHEMES = ("bearer", "token")
 @dataclass(frozen=True)
 class Caller:
     owner: str = ""  # the same for a key and its tokens, and empty where there are no keys
-    has_token: bool = False
+    token: str = ""  # tells a key's tokens apart, and is empty for the key itself
+    expires_at: float = math.inf  # seconds since 1970
 
 
 class Keys:
@@ -57,10 +58,10 @@ class Keys:
         for owner, signer in self._signers.items():
             with contextlib.suppress(BadSignature):
                 try:
-                    signer.unsign(token, max_age=self.token_seconds)
+                    nonce, minted = signer.unsign(token, self.token_seconds, return_timestamp=True)
                 except SignatureExpired:
                     raise UnauthorizedError("the token has expired; mint another") from None
-                return Caller(owner, has_token=True)
+                return Caller(owner, nonce.hex(), minted.timestamp() + self.token_seconds)
         raise UnauthorizedError(
             "the API key or token is not valid"
             if secret

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any, Self
 
-from pydantic import model_validator
+from pydantic import Field, model_validator
 
 from diarist import Diarizer, Options
 from diarist.options import AudioFormat, Channels, Checked, Encoding, Language, SampleRate
@@ -28,6 +28,8 @@ class AudioQuery(Options, Lenient):
     """Of raw PCM. 1 by default."""
     encoding: Encoding | None = None
     """Of raw PCM. `s16le` by default."""
+    track: int | None = Field(None, ge=0)
+    """Hear only this audio track of a file, counted from 0."""
 
     @model_validator(mode="after")
     def _rate_is_known(self) -> Self:
@@ -35,7 +37,15 @@ class AudioQuery(Options, Lenient):
             raise ValueError(
                 f"{' and '.join(given)}: raw PCM also needs sample_rate; it is never guessed"
             )
+        if self.sample_rate and self.track is not None:
+            raise ValueError("track: raw PCM has no tracks")
         return self
+
+    @classmethod
+    def stored(cls, options: Mapping[str, Any]) -> Self:
+        """From a job or a checkpoint. Earlier ones may hold a `kcd_features` that nothing used."""
+        unused = () if options.get("segmenter") == "kcd" else ("kcd_features",)
+        return cls.parse(**{name: value for name, value in options.items() if name not in unused})
 
     @property
     def raw(self) -> AudioFormat | None:

@@ -1,5 +1,6 @@
 """Runs the application on uvicorn, or a worker of a cluster."""
 
+import math
 import os
 import signal
 import sys
@@ -10,8 +11,9 @@ import uvicorn
 from fastapi import FastAPI
 
 from diarist import OptionError
-from diarist_service import logs
+from diarist_service import logs, protocols
 from diarist_service.app import create_app
+from diarist_service.live.link import LAST_WORDS_S
 from diarist_service.service import RUN_DIR, Service
 from diarist_service.settings import Settings
 
@@ -36,7 +38,11 @@ def serve(given: Mapping[str, object]) -> None:
             host=settings.host,
             port=settings.port,
             workers=settings.workers,
-            timeout_graceful_shutdown=int(settings.drain_seconds) + 1,  # for uploads in progress
+            http=protocols.Http,
+            ws=protocols.WebSocket,
+            timeout_keep_alive=math.ceil(settings.idle_seconds),
+            # Uploads that outlast the drain are answered before this.
+            timeout_graceful_shutdown=math.ceil(settings.drain_seconds + LAST_WORDS_S),
             log_config=None,
             access_log=False,
             ws_max_size=LARGEST_FRAME_BYTES,

@@ -10,7 +10,6 @@ from pathlib import Path
 from threading import Event, Thread
 from typing import Annotated
 
-from anyio import CapacityLimiter
 from fastapi import Depends
 from fastapi.security import HTTPBearer
 from starlette.requests import HTTPConnection
@@ -20,6 +19,7 @@ from diarist.models import store, whisper
 from diarist_service.batch.uploads import Uploads
 from diarist_service.batch.workers import Workers
 from diarist_service.errors import ForbiddenError
+from diarist_service.fairness.turns import Turns
 from diarist_service.jobs.queue import Queue
 from diarist_service.keys import Caller, Keys
 from diarist_service.live.admission import Admission
@@ -41,7 +41,8 @@ class Service:
         if settings.recogniser:  # one that is named must be had, like any other model
             whisper.prepare(settings.recogniser, settings.model_dir, store.PATIENCE_S)
         self.uploads, self.workers = Uploads(settings), Workers(settings)
-        self.upload_turns = CapacityLimiter(settings.upload_workers)
+        # An export takes a moment, so it does not wait for recordings.
+        self.recordings, self.exports = Turns(settings.upload_workers), Turns(1)
         try:
             for folder in (settings.data_dir, self.uploads.folder):
                 folder.mkdir(mode=0o700, parents=True, exist_ok=True)
@@ -50,7 +51,7 @@ class Service:
             raise OptionError(
                 f"cannot store data in {error.filename} (DIARIST_DATA_DIR): {error.strerror}"
             ) from error
-        self.drain = Drain(settings.drain_seconds)
+        self.drain = Drain(settings.drain_seconds, self.uploads)
         self.admission: Admission
 
     @contextmanager
@@ -62,7 +63,12 @@ class Service:
             self.workers.warm_up()
             stack.callback(self.workers.close)
             stopping = Event()
-            sweeps = self.uploads.sweep, self.checkpoints.sweep, self.queue.sweep
+            sweeps = (
+                self.admission.sweep,
+                self.uploads.sweep,
+                self.checkpoints.sweep,
+                self.queue.sweep,
+            )
             chores: list[tuple[Callable[[], None], Event, float]] = [
                 (sweep, stopping, CHORE_S) for sweep in sweeps
             ]
@@ -112,7 +118,7 @@ Someone = Annotated[
 
 
 async def _key_holder(caller: Someone) -> Caller:
-    if caller.has_token:
+    if caller.token:
         raise ForbiddenError("this needs the API key itself, not a token")
     return caller
 

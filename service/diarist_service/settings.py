@@ -1,10 +1,12 @@
 """What the operator may set. Each field is also a DIARIST_* variable."""
 
 import ipaddress
+import itertools
 import re
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Annotated, Literal, Self
+from urllib.parse import parse_qsl, urlencode, urlsplit
 
 from platformdirs import user_data_path
 from pydantic import (
@@ -22,10 +24,28 @@ from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 from diarist import Diarizer, OptionError
 from diarist.options import Language, Latency, SegmenterChoice, VoicesChoice, explain
 
+SHORTEST_KEY = 16  # characters
+
 
 def _items(value: object) -> object:
     """A list as people type it into a variable: with commas, with spaces, or as JSON."""
     return re.findall(r"""[^\s,"']+""", value.strip("[] ")) if isinstance(value, str) else value
+
+
+def _keys(value: object) -> object:
+    """Only commas separate keys. Any other character may be part of one."""
+    if not isinstance(value, str):
+        return value
+    if not (keys := [key.strip() for key in value.split(",") if key.strip()]):
+        raise ValueError("it is set, but holds no key")
+    return keys
+
+
+def _is_guessable(key: str) -> bool:
+    """Whether a key is short, is one short part repeated, or mostly counts through an alphabet."""
+    period = (key + key).find(key, 1)
+    steps = sum(abs(ord(b) - ord(a)) <= 1 for a, b in itertools.pairwise(key))
+    return period < SHORTEST_KEY or steps > 0.75 * len(key)
 
 
 def _origin(text: str) -> str:
@@ -64,7 +84,7 @@ class Settings(BaseSettings):
     latency: Latency | None = None
     language: Language = "auto"
 
-    api_keys: Annotated[list[SecretStr], NoDecode, BeforeValidator(_items)] = []
+    api_keys: Annotated[list[SecretStr], NoDecode, BeforeValidator(_keys)] = []
     proxy_authenticates: bool = False
     token_seconds: PositiveInt = 300
     allowed_origins: Annotated[list[Origin], NoDecode, BeforeValidator(_items)] = []
@@ -76,6 +96,7 @@ class Settings(BaseSettings):
     max_duration_hours: PositiveFloat = 12
     max_queued_jobs: PositiveInt = 1000
     idle_seconds: PositiveFloat = 60
+    max_pause_seconds: PositiveFloat = 3600
     upload_workers: PositiveInt = 2
     job_workers: int = Field(1, ge=0)
     retention_hours: PositiveFloat = 168
@@ -104,7 +125,29 @@ class Settings(BaseSettings):
             raise ValueError("several machines need the `cluster` extra: pip install '.[cluster]'")
         return self
 
+    @property
+    def has_guessable_key(self) -> bool:
+        return any(_is_guessable(key.get_secret_value()) for key in self.api_keys)
+
+    @property
+    def verified_redis_url(self) -> str | None:
+        """With TLS, it asks for the server's certificate to be checked, which Celery would not."""
+        if not self.redis_url:
+            return None
+        url = urlsplit(self.redis_url.get_secret_value())
+        if url.scheme != "rediss":
+            return url.geturl()
+        query = {"ssl_cert_reqs": "required"} | dict(parse_qsl(url.query))
+        if query["ssl_cert_reqs"] == "required":
+            query.setdefault("ssl_check_hostname", "true")
+        return url._replace(query=urlencode(query)).geturl()
+
     def check_guarded(self) -> None:
+        if self.has_guessable_key and not is_loopback(self.host):
+            raise OptionError(
+                f"on {self.host!r}, a key in DIARIST_API_KEYS could be guessed. Each needs "
+                f"at least {SHORTEST_KEY} random characters, as from `openssl rand -hex 24`"
+            )
         if not (is_loopback(self.host) or self.api_keys or self.proxy_authenticates):
             raise OptionError(
                 f"on {self.host!r}, anyone who can reach this machine could use the service. Set "

@@ -60,7 +60,8 @@ def test_a_token_alone_carries_a_stream_on_for_its_own_key_until_it_ends(server,
     assert converse(server, query, END, additional_headers=THEIRS)[0][0].code == "not_resumable"
 
     (again, *after), code = converse(server, query, rest, END, additional_headers=OURS)
-    assert (again, before + after, code) == (ready, undisturbed, 1000)
+    assert (ready.offset, again) == (0, ready.model_copy(update={"offset": checkpoint.offset}))
+    assert (before + after, code) == (undisturbed, 1000)
     assert not server.stored_files()
     assert converse(server, query, END, additional_headers=OURS)[0][0].code == "not_resumable"
 

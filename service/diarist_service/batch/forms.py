@@ -1,25 +1,25 @@
-"""Reads a request's body as it arrives: the audio itself, or a form with it as `file`."""
+"""Writes a request's body to files as it arrives: the audio itself, or a form with it as `file`."""
 
-import os
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, BinaryIO, TypeVar
 
+from python_multipart.decoders import Base64Decoder, QuotedPrintableDecoder
 from python_multipart.exceptions import FormParserError
-from python_multipart.multipart import Field, File, FormParser, parse_options_header
+from python_multipart.multipart import MultipartParser, parse_options_header
 
 from diarist.options import Checked
-from diarist_service.errors import (
-    BadRequestError,
-    TooLargeError,
-)
+from diarist_service.errors import BadRequestError, TooLargeError
 
 C = TypeVar("C", bound=Checked)
 
-MOST_FIELDS = 128
-LARGEST_FIELDS_BYTES = 32 * 2**20  # all together. A day of timed words is about 20 MB.
+MOST_PARTS = 128
+LARGEST_OPTION_BYTES = 2**10
+# A hundred of the largest voiceprints are 2 MB, and a day of timed words is about 20 MB.
+LARGEST_DOCUMENT_BYTES = {"names": 4 * 2**20, "words": 32 * 2**20}
 LONGEST_NAME = 255
 
+_DECODERS = {b"base64": Base64Decoder, b"quoted-printable": QuotedPrintableDecoder}
 _BINARY = {"type": "string", "format": "binary"}
 _EXAMPLES = {
     "names": '{"Host": "diarist-voiceprint.1.…"}',
@@ -47,7 +47,7 @@ class Upload:
     path: Path
     name: str = ""  # the client's own, which is never used as a path
     fields: dict[str, str] = field(default_factory=dict)
-    documents: dict[str, bytes] = field(default_factory=dict)  # JSON, sent as a field or a file
+    documents: dict[str, Path] = field(default_factory=dict)  # JSON, sent as a field or a file
 
     def amend(self, query: C) -> C:
         """The query's options with the form's laid over them."""
@@ -59,81 +59,118 @@ class Upload:
 
 
 class Form:
-    """A body that is not multipart is the file, whatever type it claims: curl's is a form's."""
+    """A body that is not multipart is the file, whatever type it claims: curl's is a form's.
+
+    `documents` names the parts that hold JSON. Call `close` before deleting the folder.
+    """
 
     def __init__(self, content_type: str, folder: Path, documents: tuple[str, ...]) -> None:
-        self._documents, self._room = documents, LARGEST_FIELDS_BYTES
+        self._folder, self._documents = folder, documents
+        self._upload, self._is_empty, self._is_whole = Upload(folder / "audio"), True, False
+        # The part that is being read.
+        self._parts, self._headers = 0, [[b"", b""]]
+        self._name = ""
+        self._room: int | None = None  # bytes, where the part is not the audio
+        self._file: BinaryIO | None = None
+        self._writer: Any = None
+
         kind, parameters = parse_options_header(content_type)
-        self._is_form = kind.lower() == b"multipart/form-data"
-        self._upload, self._has_file, self._is_whole = Upload(folder / "audio"), False, False
-        if self._is_form and not parameters.get(b"boundary"):
-            raise BadRequestError("the multipart Content-Type has no boundary")
-        config = {
-            "UPLOAD_DIR": str(folder),
-            "UPLOAD_DELETE_TMP": False,
-            "MAX_MEMORY_FILE_SIZE": -1,
-            "MAX_FIELDS": MOST_FIELDS,
-            "MAX_FIELD_SIZE": LARGEST_FIELDS_BYTES,
-        }
-        self._parser = FormParser(
-            "multipart/form-data" if self._is_form else "application/octet-stream",
-            self._on_field,
-            self._on_file,
-            self._on_end,
-            parameters.get(b"boundary"),
-            config=config,
-        )
+        self._parser = None
+        if kind.lower() == b"multipart/form-data":
+            self._parser = self._multipart_parser(parameters.get(b"boundary"))
 
     def write(self, chunk: bytes) -> None:
+        self._is_empty = False
+        if not self._parser:
+            (self._file or self._open(self._upload.path)).write(chunk)
+            return
         try:
             self._parser.write(chunk)
         except FormParserError as error:
-            if isinstance(error.__context__, OSError):
-                raise error.__context__ from None
             raise BadRequestError(f"the form cannot be read: {error!s:.200}") from None
 
     def finish(self) -> Upload:
-        if self._parser.bytes_received:
-            self._parser.finalize()
-            if not self._is_whole:
-                raise BadRequestError("the form is cut short")
-        if not self._has_file:
+        self.close()
+        if self._parser and not (self._is_whole or self._is_empty):
+            raise BadRequestError("the form is cut short")
+        if not self._upload.path.exists():
             raise BadRequestError("send the audio as the body, or as a form's file named `file`")
         return self._upload
 
-    def _on_field(self, part: Field) -> None:
-        self._keep(_text(part.field_name), part.value or b"")
+    def close(self) -> None:
+        if self._file:
+            self._file.close()
 
-    def _keep(self, name: str, value: bytes) -> None:
-        self._room -= len(value)
-        if self._room < 0:
-            raise TooLargeError(
-                f"a form's fields may have {LARGEST_FIELDS_BYTES // 2**20} MB in all"
-            )
-        if name not in self._documents:
-            self._upload.fields[name] = _text(value)
-        elif value:
-            self._upload.documents[name] = value
+    def _multipart_parser(self, boundary: bytes | None) -> MultipartParser:
+        def header(side: int) -> Any:
+            def extend(data: bytes, start: int, end: int) -> None:
+                self._headers[-1][side] += data[start:end]
 
-    def _on_file(self, part: File) -> None:
-        if part.in_memory:
-            part.flush_to_disk()
-        part.close()
-        path = Path(os.fsdecode(part.actual_file_name or b""))
-        if _text(part.field_name) in self._documents:
-            with path.open("rb") as file:
-                self._keep(_text(part.field_name), file.read(self._room + 1))
-            return
-        if self._has_file or (self._is_form and part.field_name != b"file"):
+            return extend
+
+        callbacks: Any = {
+            "on_header_field": header(0),
+            "on_header_value": header(1),
+            "on_header_end": lambda: self._headers.append([b"", b""]),
+            "on_headers_finished": self._begin_part,
+            "on_part_data": self._extend_part,
+            "on_part_end": self._end_part,
+            "on_end": self._end,
+        }
+        if not boundary:
+            raise BadRequestError("the multipart Content-Type has no boundary")
+        try:
+            return MultipartParser(boundary, callbacks)
+        except FormParserError as error:
+            raise BadRequestError(f"the form cannot be read: {error!s:.200}") from None
+
+    def _open(self, path: Path) -> BinaryIO:
+        path.touch(0o600)
+        self._file = path.open("wb")
+        return self._file
+
+    def _begin_part(self) -> None:
+        headers = {name.lower(): value.strip() for name, value in self._headers}
+        self._parts, self._headers = self._parts + 1, [[b"", b""]]
+        if self._parts > MOST_PARTS:
+            raise BadRequestError(f"a form may have {MOST_PARTS} parts at most")
+        _, disposition = parse_options_header(headers.get(b"content-disposition"))
+        self._name, path = _text(disposition.get(b"name")), self._folder / str(self._parts)
+        if self._name in self._documents:
+            self._room = LARGEST_DOCUMENT_BYTES[self._name]
+        elif b"filename" not in disposition:
+            self._room = LARGEST_OPTION_BYTES
+        elif self._upload.path.exists():
             raise BadRequestError(
-                f"a form takes one file, named `file`; it has {_text(part.field_name)!r:.60} too"
-                if self._has_file
-                else f"the form's file must be named `file`, not {_text(part.field_name)!r:.60}"
+                f"a form takes one file, named `file`; it has {self._name!r:.60} too"
             )
-        path.rename(self._upload.path)
-        self._upload.name, self._has_file = _text(part.file_name)[-LONGEST_NAME:], True
+        elif self._name != "file":
+            raise BadRequestError(f"the form's file must be named `file`, not {self._name!r:.60}")
+        else:
+            self._room, path = None, self._upload.path
+            self._upload.name = _text(disposition[b"filename"])[-LONGEST_NAME:]
+        file = self._open(path)
+        decoder = _DECODERS.get(headers.get(b"content-transfer-encoding", b"").lower())
+        self._writer = decoder(file) if decoder else file
 
-    def _on_end(self) -> None:
+    def _extend_part(self, data: bytes, start: int, end: int) -> None:
+        self._writer.write(data[start:end])
+        if self._file and self._room and self._file.tell() > self._room:
+            if self._name == "file":
+                raise BadRequestError("the form's `file` must be sent as a file, with a file name")
+            raise TooLargeError(f"the field {self._name!r:.60} is over {self._room // 2**10} kB")
+
+    def _end_part(self) -> None:
+        if self._writer is not self._file:
+            self._writer.finalize()
+        self.close()
+        path = self._folder / str(self._parts)
+        if self._name in self._documents:
+            self._upload.documents |= {self._name: path} if path.stat().st_size else {}
+        elif self._room:
+            self._upload.fields[self._name] = _text(path.read_bytes())
+
+    def _end(self) -> None:
         self._is_whole = True
 
 

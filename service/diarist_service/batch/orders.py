@@ -4,11 +4,10 @@ from dataclasses import dataclass
 from pathlib import PurePosixPath
 from typing import Any
 
-from fastapi import Response
-
 from diarist import Diarizer, Result, writers
 from diarist.audio.container import OnProgress, Source
 from diarist.names.roster import Names
+from diarist_service.batch.replies import Reply
 from diarist_service.queries import AudioQuery, Lenient
 from diarist_service.settings import Settings
 
@@ -46,19 +45,19 @@ class View(Lenient):
         chosen = other.model_dump(include=set(View.model_fields))
         return View.parse(**chosen | self.model_dump(exclude_none=True))
 
-    def render(self, result: Result, file_name: str) -> Response:
-        output_format = self.format or "json"
-        shown = result.one_at_a_time() if self.one_at_a_time else result
-        text = writers.write(shown, output_format, PurePosixPath(file_name).stem or "audio")
-        media_type = MEDIA_TYPES[output_format]
+    def shown(self, result: Result) -> Result:
+        return result.one_at_a_time() if self.one_at_a_time else result
+
+    def render(self, result: Result, file_name: str, audio_s: float = 0.0) -> Reply:
+        output_format, name = self.format or "json", PurePosixPath(file_name).stem or "audio"
+        text = writers.write(self.shown(result), output_format, name)
         charset = "" if output_format == "json" else "; charset=utf-8"
-        headers = {"X-Content-Type-Options": "nosniff"}
-        return Response(text, media_type=media_type + charset, headers=headers)
+        return Reply(text.encode(), MEDIA_TYPES[output_format] + charset, audio_s)
 
 
 class Order(View, AudioQuery):
     per_channel: bool = False
-    """For a call with one party on each channel: the first is S1, the second S2."""
+    """For a call with one party on each channel or track: the first is S1, the second S2."""
 
 
 @dataclass(frozen=True)
@@ -75,7 +74,8 @@ class Task:
 
     @property
     def reading(self) -> dict[str, Any]:
-        return {"raw": self.order.raw, "longest_s": self.settings.max_duration_hours * 3600}
+        longest_s = self.settings.max_duration_hours * 3600
+        return {"raw": self.order.raw, "track": self.order.track, "longest_s": longest_s}
 
     def diarize(self, audio: Source, on_progress: OnProgress, channel: int | None = None) -> Result:
         how: dict[str, Any] = {
@@ -83,7 +83,10 @@ class Task:
             "per_channel": self.order.per_channel,
             "channel": channel,
         }
-        return self.diarizer.diarize(audio, on_progress=on_progress, **how | self.reading)
+        diarizer = self.diarizer
+        if self.order.format not in (None, "json"):  # the others have no place for `advice`
+            diarizer.require_captions()
+        return diarizer.diarize(audio, on_progress=on_progress, **how | self.reading)
 
     def voiceprint(self, audio: Source, speaker: str | None, on_progress: OnProgress) -> str:
         return self.diarizer.voiceprint(audio, speaker, on_progress=on_progress, **self.reading)

@@ -81,7 +81,7 @@ class Channel:
             if self._is_finalizing:
                 self._held += messages
             else:
-                self._link.send(messages)
+                self._link.try_send(messages)
 
     def _interim(self, caption: Caption) -> Caption:
         """Here an interim result replaces the whole of the last, so it holds all our open ones."""

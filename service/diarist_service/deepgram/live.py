@@ -6,7 +6,6 @@ from contextlib import ExitStack
 
 import numpy as np
 
-from diarist import Diarizer
 from diarist.arrays import Array
 from diarist.audio.pcm import SIGNATURE_BYTES, PcmDecoder
 from diarist.options import AudioFormat
@@ -14,6 +13,7 @@ from diarist_service.deepgram.channel import Channel
 from diarist_service.deepgram.query import Listen
 from diarist_service.deepgram.wording import Exchange, Json, Wording
 from diarist_service.live import session
+from diarist_service.live.admission import Place
 from diarist_service.live.link import Link
 from diarist_service.service import Service
 
@@ -22,17 +22,17 @@ class Call:
     """One connection: a stream of the mixed audio, or with `multichannel` one for each channel."""
 
     def __init__(
-        self, service: Service, query: Listen, diarizer: Diarizer, exchange: Exchange, link: Link
+        self, service: Service, query: Listen, place: Place, exchange: Exchange, link: Link
     ) -> None:
         self._service, self._exchange = service, exchange
-        self._query, self._diarizer, self._link = query, diarizer, link
+        self._query, self._place, self._link = query, place, link
         self._channels: list[Channel] = []
-        self._digest, self._places = hashlib.sha256(), ExitStack()
+        self._digest, self._held = hashlib.sha256(), ExitStack()
         link.on_text, link.on_audio = self._on_text, self._digest.update
 
     def hold(self) -> None:
         raw = self._query.order("auto", self._link.peek(SIGNATURE_BYTES)).raw
-        with self._places:
+        with self._held:
             session.pump(self._link, raw, self._start)
             self._link.send(self.feed(self._pcm.decode(b"", last=True)))
             for channel in self._channels:
@@ -63,14 +63,18 @@ class Call:
 
     def _start(self, audio: AudioFormat) -> "Call":
         count = audio.channels if self._query.multichannel else 1
-        for _ in range(count - 1):  # the first has its place already
-            self._places.enter_context(self._service.admission.place(self._diarizer))
-        self._pcm = PcmDecoder(audio.encoding, audio.channels)
         each = audio.model_copy(update={"channels": audio.channels // count})
-        self._channels = [
-            Channel(self._query, self._exchange, self._link, [index, count], self._diarizer, each)
-            for index in range(count)
-        ]
+        admission, diarizer = self._service.admission, self._place.diarizer
+        admission.resize(self._place, each)
+        for _ in range(count - 1):  # the first has its place already
+            self._held.enter_context(admission.place(diarizer, self._link, each))
+        self._pcm = PcmDecoder(audio.encoding, audio.channels)
+        for index in range(count):
+            channel = Channel(
+                self._query, self._exchange, self._link, [index, count], diarizer, each
+            )
+            self._channels.append(channel)
+            self._held.callback(channel.stream.close)
         return self
 
     def _on_text(self, text: str) -> None:

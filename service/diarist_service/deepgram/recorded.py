@@ -7,10 +7,11 @@ import uuid
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from diarist import Caption, ModelError, Result, Word
+from diarist import Caption, Result, Word
 from diarist.audio.container import OnProgress, open_track
-from diarist.words import nearest
+from diarist.result import nearest
 from diarist_service.batch.orders import Task
+from diarist_service.batch.replies import Reply
 from diarist_service.deepgram.query import Listen
 from diarist_service.deepgram.wording import Exchange, Json, Wording
 
@@ -19,10 +20,9 @@ _SENTENCE_END = re.compile(r"""[.!?。！？؟।]["'”)]*$""")  # noqa: RUF001
 
 def transcribe(
     task: Task, query: Listen, exchange: Exchange, audio: Path, on_progress: OnProgress
-) -> Json:
+) -> Reply:
     """On a worker."""
-    if not (diarizer := task.diarizer).captions:
-        raise ModelError(diarizer.advice)
+    task.diarizer.require_captions()
     channels: Sequence[int | None] = [None]
     if query.multichannel:
         with open_track(audio, **task.reading) as track:
@@ -37,7 +37,9 @@ def transcribe(
         utterances = [u | {"channel": n} for n, c in enumerate(heard) for u in c.utterances()]
         body["utterances"] = sorted(utterances, key=lambda utterance: utterance["start"])
     metadata = exchange.metadata(digest, results[0].duration, len(results))
-    return {"metadata": metadata, "results": body}
+    if missed := [result.advice for result in results if result.advice]:
+        metadata["warnings"] = [{"type": "missing_words", "message": text} for text in missed]
+    return Reply.of_json({"metadata": metadata, "results": body}, results[0].duration)
 
 
 class _Channel:

@@ -4,20 +4,19 @@ import functools
 
 from anyio import CapacityLimiter, to_thread
 from fastapi import APIRouter, Request, Response, WebSocket, status
-from fastapi.responses import JSONResponse
 
-from diarist import AudioError, DiaristError, Diarizer, ModelError, OptionError
+from diarist import AudioError, DiaristError, Diarizer, OptionError
 from diarist.audio.pcm import SIGNATURE_BYTES
 from diarist_service import errors
+from diarist_service.batch.dispatch import answer, task_for
 from diarist_service.batch.forms import body_docs
-from diarist_service.batch.orders import Task
-from diarist_service.batch.routes import compute
 from diarist_service.deepgram import recorded
 from diarist_service.deepgram.live import Call
 from diarist_service.deepgram.query import Listen
 from diarist_service.deepgram.wording import Exchange
 from diarist_service.keys import offered_scheme
 from diarist_service.live import session
+from diarist_service.live.link import Link
 from diarist_service.service import Service, Shared
 
 LONGEST_REASON_BYTES = 123  # of a WebSocket's close frame
@@ -33,15 +32,15 @@ router = APIRouter(tags=["Deepgram"])
 async def listen(socket: WebSocket, service: Shared) -> None:
     exchange = Exchange(service.settings)
     try:
-        service.keys.identify(socket)
+        link = Link(socket, service.settings, service.keys.identify(socket))
         service.drain.check()
         query = Listen.of(socket.query_params.multi_items())
         # Loading the recogniser may take a while, and must not hold a place in the shared pool.
         diarizer = await to_thread.run_sync(_captioning, service, query, limiter=CapacityLimiter(1))
-        with service.admission.place(diarizer):
+        with service.admission.place(diarizer, link) as place:
             await socket.accept(offered_scheme(socket), [(b"dg-request-id", exchange.id.encode())])
-            call = functools.partial(Call, service, query, diarizer, exchange)
-            await session.run(socket, service, lambda link: call(link).hold(), _close)
+            call = Call(service, query, place, exchange, link)
+            await session.run(socket, link, service, call.hold, _close)
     except DiaristError as error:
         await socket.send_denial_response(exchange.refusal(error))
 
@@ -53,25 +52,25 @@ async def transcribe(request: Request, service: Shared) -> Response:
     """Deepgram's pre-recorded API, with its options. It does not fetch URLs."""
     exchange = Exchange(service.settings)
     try:
-        service.keys.identify(request)
+        caller = service.keys.identify(request)
         query = Listen.of(request.query_params.multi_items())
-        async with service.uploads.receive(request) as upload:
+        async with service.uploads.receive(request, caller) as upload:
             head = upload.head(SIGNATURE_BYTES)
             if "json" in request.headers.get("content-type", "") and head.lstrip().startswith(b"{"):
                 raise OptionError("this server does not fetch a `url`; send the audio as the body")
-            task = Task(service.settings, query.order(service.settings.language, head))
+            order = query.order(service.settings.language, head)
+            task = await task_for(service, caller, upload, order)
             work = functools.partial(recorded.transcribe, task, query, exchange, upload.path)
-            reply = await compute(service, request, work)
+            async with service.recordings.turn(caller):
+                return await answer(service, request, work, {"dg-request-id": exchange.id})
     except DiaristError as error:
         return exchange.refusal(error)
-    return JSONResponse(reply, headers={"dg-request-id": exchange.id})
 
 
 def _captioning(service: Service, query: Listen) -> Diarizer:
     """Words are all that this protocol carries, so without a recogniser there is nothing to say."""
     diarizer = query.order(service.settings.language).diarizer(service.default)
-    if not diarizer.captions:
-        raise ModelError(diarizer.advice)
+    diarizer.require_captions()
     return diarizer
 
 

@@ -6,9 +6,11 @@ own redelivery would have to wait longer than the longest job may take.
 """
 
 import logging
+import time
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
-from threading import Event
+from threading import Event, Thread
 
 from celery import Celery, signals
 from kombu.exceptions import OperationalError
@@ -52,9 +54,15 @@ class Broker:
         self._celery.task(work, name=TASK)
         signals.worker_shutting_down.connect(lambda **_: stopping.set(), weak=False)
         signals.setup_logging.connect(lambda **_: None, weak=False)  # ours stays in place
-        signals.worker_ready.connect(
-            lambda sender, **_: sender.timer.call_repeatedly(1, alive.touch), weak=False
-        )
+        # Celery's own timer stops while Redis is down, when a restart would only kill good jobs.
+        Thread(target=_keep_touching, args=(alive,), daemon=True).start()
         # The threads only watch: each job runs in a process of ours, which can be stopped.
         alone = {"without_gossip": True, "without_mingle": True, "without_heartbeat": True}
         self._celery.Worker(pool="threads", concurrency=at_once, quiet=True, **alone).start()
+
+
+def _keep_touching(path: Path) -> None:
+    while True:
+        with suppress(OSError):
+            path.touch()
+        time.sleep(1)

@@ -15,15 +15,16 @@ from typing import Any
 
 from sqlalchemy import ColumnElement, Engine, Row, func, select
 
-from diarist import DiaristError, Result
+from diarist import DiaristError
 from diarist.names.roster import Names
 from diarist_service.batch.orders import Order, Task
-from diarist_service.database import jobs
+from diarist_service.database import change, jobs
 from diarist_service.errors import CrashError, as_event
 
 LEASE_S = 10.0  # a running job that is not heard from for this long has lost its worker
 MOST_ATTEMPTS = 3
 
+_QUEUED = jobs.c.status == "queued"
 _OPEN = jobs.c.status.in_(("queued", "running"))
 _SUMMARY = [column for column in jobs.c if column.name not in ("result", "names")]
 
@@ -81,38 +82,39 @@ class Records:
     def open_ids(self) -> set[str]:
         return {row.id for row in self._rows(select(jobs.c.id).where(_OPEN))}
 
+    def queued_by_owner(self) -> Counter[str]:
+        query = select(jobs.c.owner, func.count().label("jobs")).where(_QUEUED)
+        return Counter({row.owner: row.jobs for row in self._rows(query.group_by(jobs.c.owner))})
+
     def delete(self, job_id: str) -> None:
-        with self._engine.begin() as database:
-            database.execute(jobs.delete().where(jobs.c.id == job_id))
+        change(self._engine, jobs.delete().where(jobs.c.id == job_id))
 
     def delete_expired(self) -> None:
-        with self._engine.begin() as database:
-            database.execute(jobs.delete().where(self._expired()))
+        change(self._engine, jobs.delete().where(self._expired()))
 
     def cancel(self, job_id: str, reason: DiaristError) -> None:
         self._fail(_OPEN & (jobs.c.id == job_id), reason)
 
     def claim(self) -> Claim | None:
-        """The job that has waited longest."""
-        queued = jobs.c.status == "queued"
-        query = select(jobs).where(queued).order_by(jobs.c.changed_at).limit(1)
-        while rows := self._rows(query):
-            (row,), lease = rows, uuid.uuid4().hex
-            unchanged = queued & (jobs.c.id == row.id) & (jobs.c.attempts == row.attempts)
-            if self._update(unchanged, status="running", lease=lease, attempts=row.attempts + 1):
-                return Claim(row.id, lease, row.attempts + 1, Order.parse(**row.options), row.names)
+        """The job that has waited longest, of the key whose turn it is."""
+        while (owner := self._next_owner()) is not None:
+            query = select(jobs).where(_QUEUED & (jobs.c.owner == owner))
+            for row in self._rows(query.order_by(jobs.c.changed_at).limit(1)):
+                lease, attempts = uuid.uuid4().hex, row.attempts + 1
+                unchanged = _QUEUED & (jobs.c.id == row.id) & (jobs.c.attempts == row.attempts)
+                if self._update(unchanged, status="running", lease=lease, attempts=attempts):
+                    return Claim(row.id, lease, attempts, Order.stored(row.options), row.names)
         return None
 
     def report(self, claim: Claim, progress: float) -> bool:
         """Renew the lease. False if the claim is lost."""
         return self._update(claim.holds, progress=progress)
 
-    def finish(self, claim: Claim, outcome: Result | DiaristError) -> bool:
+    def finish(self, claim: Claim, outcome: str | DiaristError) -> bool:
+        """With the result as JSON, or with the error. False if the claim is lost."""
         if isinstance(outcome, DiaristError):
             return self._fail(claim.holds, outcome)
-        return self._update(
-            claim.holds, status="done", progress=1, result=outcome.model_dump_json(), names=None
-        )
+        return self._update(claim.holds, status="done", progress=1, result=outcome, names=None)
 
     def hand_back(self, claim: Claim) -> None:
         """The service is stopping, which is no fault of the job's."""
@@ -128,6 +130,20 @@ class Records:
             return lost
         self._retry(silent, CrashError("the worker died on this recording"))
         return lost - self.open_ids()
+
+    def _next_owner(self) -> str | None:
+        """The key whose turn it is: fewest jobs running, and then longest since it was served."""
+        query = (
+            select(jobs.c.owner)
+            .where(jobs.c.owner.in_(select(jobs.c.owner).where(_QUEUED).correlate(None)))
+            .group_by(jobs.c.owner)
+            .order_by(
+                func.count().filter(jobs.c.status == "running"),
+                func.coalesce(func.max(jobs.c.changed_at).filter(~_QUEUED), 0),
+                func.min(jobs.c.changed_at).filter(_QUEUED),
+            )
+        )
+        return next((row.owner for row in self._rows(query.limit(1))), None)
 
     def _retry(self, which: ColumnElement[bool], cause: DiaristError) -> None:
         """A retried job goes to the back of the queue, so a bad file holds up nobody."""
@@ -151,5 +167,4 @@ class Records:
 
     def _update(self, which: ColumnElement[bool], **values: object) -> bool:
         statement = jobs.update().where(which).values(changed_at=time.time(), **values)
-        with self._engine.begin() as database:
-            return database.execute(statement).rowcount > 0
+        return change(self._engine, statement) > 0

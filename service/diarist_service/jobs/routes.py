@@ -1,16 +1,18 @@
 """/v1/jobs"""
 
+import functools
 from typing import Annotated, Any
 
 from anyio import to_thread
 from fastapi import APIRouter, Path, Query, Request, Response
 from sqlalchemy import Row
 
-from diarist import OptionError, Result
+from diarist import OptionError
 from diarist.jobs import Job, Jobs, Status
+from diarist_service.batch import work
+from diarist_service.batch.dispatch import answer, task_for
 from diarist_service.batch.forms import body_docs
 from diarist_service.batch.orders import RESULT_DOCS, Order, View
-from diarist_service.batch.routes import task_for
 from diarist_service.errors import NoResultError, NotFoundError
 from diarist_service.keys import Caller
 from diarist_service.service import KeyHolder, Service, Shared
@@ -29,9 +31,9 @@ async def submit_job(
     caller: KeyHolder,
 ) -> Job:
     """Store a recording and queue it. Once this answers, the job survives any crash."""
-    await to_thread.run_sync(service.queue.check_room)
-    async with service.uploads.receive(request, "names") as upload:
-        task = await to_thread.run_sync(task_for, service, upload, order)
+    await to_thread.run_sync(service.queue.check_room, caller.owner)
+    async with service.uploads.receive(request, caller, "names") as upload:
+        task = await task_for(service, caller, upload, upload.amend(order))
         if task.order.voiceprints:
             raise OptionError("a job's result is stored, so it has no voiceprints; use /v1/diarize")
         job_id = await to_thread.run_sync(service.queue.submit, caller.owner, upload, task)
@@ -58,16 +60,22 @@ def get_job(job_id: JobId, service: Shared, caller: KeyHolder) -> Job:
 
 
 @router.get("/v1/jobs/{job_id}/result", responses=RESULT_DOCS)
-def get_result(
-    job_id: JobId, view: Annotated[View, Query()], service: Shared, caller: KeyHolder
+async def get_result(
+    job_id: JobId,
+    request: Request,
+    view: Annotated[View, Query()],
+    service: Shared,
+    caller: KeyHolder,
 ) -> Response:
     """In any format. The default is the one that the job was submitted with."""
-    row = _find(service, caller, job_id, with_result=True)
-    if row.status != "done":
-        state = f"failed: {row.error['message']}" if row.error else f"is still {row.status}"
-        raise NoResultError(f"the job {state}")
-    view = view.over(Order.parse(**row.options))
-    return view.render(Result.model_validate_json(row.result), row.name)
+    async with service.exports.turn(caller):  # first, so that those who wait hold no result
+        row = await to_thread.run_sync(lambda: _find(service, caller, job_id, with_result=True))
+        if row.status != "done":
+            state = f"failed: {row.error['message']}" if row.error else f"is still {row.status}"
+            raise NoResultError(f"the job {state}")
+        view = view.over(Order.stored(row.options))
+        write = functools.partial(work.export_stored, view, row.result, row.name)
+        return await answer(service, request, write)
 
 
 @router.post("/v1/jobs/{job_id}/cancel")

@@ -58,7 +58,9 @@ class Shelf:
             yield file
 
     def remove(self, job_id: str) -> None:
-        with self._place(job_id) as place, suppress(FileNotFoundError):
+        """Windows refuses while a worker has the file open. It is removed again when that stops."""
+        absent_or_open = (FileNotFoundError, *[PermissionError] * self._is_local)
+        with self._place(job_id) as place, suppress(*absent_or_open):
             self._files.rm_file(place)
 
     def keep_only(self, job_ids: Collection[str]) -> None:

@@ -1,32 +1,28 @@
-"""Turns new streams away before they would make the others late."""
+"""Turns new streams away before they would make the others late, and keeps the places fair."""
 
-import os
-import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import NamedTuple
 
-import psutil
 from filelock import FileLock
 
 from diarist import Diarizer
 from diarist.cores import cores
-from diarist_service.errors import FullError
+from diarist.options import AudioFormat
+from diarist_service.errors import DisplacedError, FullError, ReplacedError
+from diarist_service.fairness.shares import to_displace
+from diarist_service.keys import Caller
+from diarist_service.live import costs
+from diarist_service.live.link import Link
+from diarist_service.live.marks import Mark, Marks
 from diarist_service.live.pacing import recent_lag
 from diarist_service.settings import Settings
 
-# The share of a core that each stage of a real-time stream needs. Only the sums were measured.
-SEGMENTER_CORES = {"neural": 0.022, "bic": 0.006, "kcd": 0.007}
-VOICES_CORES = {"embedding": 0.014, "gaussian": 0.002}
-CAPTION_CORES = (
-    0.15  # for final captions with the default recogniser. Interim ones use what is left.
-)
-USABLE = 0.85  # of the cores. Nearer to 1, steps queue behind each other.
-# Python runs one thread at a time, so any stream takes about this share of its process.
-PYTHON_CORES = 0.009
-# On a slower or busier machine than those costs assume, late streams keep new ones out.
+# On a slower or busier machine than the costs assume, late streams keep new ones out.
 LATE_S, FEW_STREAMS = 0.5, 8
+PAUSED_S = 5  # a stream with no audio for this long loses its place before its caller's others
 
 
 class Level(NamedTuple):
@@ -34,42 +30,98 @@ class Level(NamedTuple):
     load: float  # 1 is full
 
 
+@dataclass(eq=False)
+class Place:
+    """One stream's part of the machine."""
+
+    mark: Mark
+    diarizer: Diarizer
+    link: Link | None
+
+
 class Admission:
-    """Each open stream is an empty file, named for its process and its share of the machine.
-
-    All workers see the same folder, and a killed worker's streams stop counting by themselves.
-    """
-
     def __init__(self, settings: Settings, folder: Path) -> None:
         self._most = settings.max_streams
         self._cores, self._processes = cores(), settings.workers
-        self._folder, self._lock = folder, FileLock(folder / "streams.lock")
+        self._marks, self._lock = Marks(folder), FileLock(folder / "streams.lock")
+        self._places: set[Place] = set()  # those in this process
 
     @contextmanager
-    def place(self, diarizer: Diarizer) -> Iterator[None]:
-        cost = SEGMENTER_CORES[diarizer.segmenter] + VOICES_CORES[diarizer.voices]
-        cost += CAPTION_CORES * diarizer.options.captions
-        needed = max(cost / self._cores, PYTHON_CORES / self._processes) / USABLE
-        share = 1 / self._most if self._most else needed
-        mark = self._folder / f"{os.getpid()}_{share}_{uuid.uuid4().hex}.stream"
+    def place(
+        self,
+        diarizer: Diarizer,
+        link: Link | None = None,
+        audio: AudioFormat | None = None,
+        stream_id: str = "",
+        replaces: str = "",
+    ) -> Iterator[Place]:
+        """Hold a place, or raise `FullError`. If it is taken away, `link` is cut off.
+
+        `replaces` is the id of a stream of the same key whose connection is dead, as far as its
+        client knows. That stream's place is given to this one.
+        """
+        mark = Mark(link.caller if link else Caller(), self._share(diarizer, audio), stream_id)
         with self._lock:
-            level = self.level()
-            if level.streams and round(level.load + share, 6) > 1:
-                raise FullError(
-                    f"the service is full, with {level.streams} streams (DIARIST_MAX_STREAMS)"
-                )
-            if not self._most and level.streams >= FEW_STREAMS and recent_lag.seconds > LATE_S:
-                raise FullError(
-                    f"the service is full: its {level.streams} streams are falling behind"
-                )
-            mark.touch()
+            held = self._marks.having("open")
+            own = [old for old in held if old.caller.owner == mark.caller.owner]
+            dead = [old for old in own if replaces and old.stream_id == replaces]
+            self._make_room(mark, held, dead)
+            for old in dead:
+                self._marks.take_away(old, "replaced")
+            self._marks.add(mark)
+        self._places.add(place := Place(mark, diarizer, link))
         try:
-            yield
+            yield place
         finally:
-            mark.unlink(missing_ok=True)
+            self._places.remove(place)
+            self._marks.remove(place.mark)
+
+    def resize(self, place: Place, audio: AudioFormat) -> None:
+        """Charge for the audio's width, once that is known. It may raise `FullError`."""
+        old, new = place.mark, replace(place.mark, share=self._share(place.diarizer, audio))
+        if new.share > old.share:
+            with self._lock:
+                self._make_room(new, self._marks.having("open"), [old])
+                self._marks.add(new)
+                place.mark = new
+                self._marks.remove(old)
 
     def level(self) -> Level:
-        marks = [mark.name.split("_") for mark in self._folder.glob("*.stream")]
-        alive = {pid for pid in {pid for pid, *_ in marks} if psutil.pid_exists(int(pid))}
-        shares = [float(share) for pid, share, _ in marks if pid in alive]
-        return Level(len(shares), sum(shares))
+        marks = self._marks.having("open")
+        return Level(len(marks), sum(mark.share for mark in marks))
+
+    def sweep(self) -> None:
+        """End this process's streams that have lost their places, and note which have audio."""
+        displaced, replaced = set(self._marks.having("displaced")), self._marks.having("replaced")
+        for place in self._places.copy():
+            if place.link and place.mark in replaced:
+                place.link.cut_off(ReplacedError())
+            elif place.link and place.mark in displaced:
+                place.link.cut_off(DisplacedError("DIARIST_MAX_STREAMS"))
+            elif place.link:
+                self._marks.note_audio(place.mark, place.link.idleness.audio_at)
+
+    def _share(self, diarizer: Diarizer, audio: AudioFormat | None) -> float:
+        if self._most:
+            return 1 / self._most
+        return costs.share(diarizer, audio, self._cores, self._processes)
+
+    def _make_room(self, wanted: Mark, held: list[Mark], leaving: list[Mark]) -> None:
+        """Displace the streams of callers who have more than their share, or raise `FullError`."""
+        load = sum(mark.share for mark in held)
+        is_late = not self._most and len(held) >= FEW_STREAMS and recent_lag.seconds > LATE_S
+        # While streams are late, the machine is full with what it has.
+        room = load if is_late else max(1, load)
+        staying = sorted((mark for mark in held if mark not in leaving), key=self._first_to_go)
+        if (displaced := to_displace(staying, wanted, room)) is None:
+            raise FullError(
+                f"the service is full: its {len(held)} streams are falling behind"
+                if is_late
+                else f"the service is full, with {len(held)} streams (DIARIST_MAX_STREAMS)"
+            )
+        for mark in displaced:
+            self._marks.take_away(mark, "displaced")
+
+    def _first_to_go(self, mark: Mark) -> tuple[bool, int]:
+        """Paused streams, and then the newest, which have the least to lose."""
+        return self._marks.quiet_s(mark) < PAUSED_S, -mark.opened_ns

@@ -2,7 +2,7 @@
 
 import functools
 import uuid
-from typing import Self
+from typing import Any, Self
 
 from fastapi import WebSocketDisconnect, status
 from pydantic import model_validator
@@ -10,9 +10,9 @@ from pydantic import model_validator
 from diarist import Caption, DiaristError, Stream, VoiceprintError
 from diarist.events import Ready, VoiceprintReply
 from diarist.options import AudioFormat
-from diarist_service.errors import FrameError, IdleError
-from diarist_service.keys import Caller
+from diarist_service.errors import FrameError, IdleError, ReplacedError
 from diarist_service.live import frames, session
+from diarist_service.live.admission import Place
 from diarist_service.live.link import Link
 from diarist_service.queries import AudioQuery
 from diarist_service.resume.trail import Trail
@@ -22,6 +22,8 @@ from diarist_service.service import Service
 class StreamQuery(AudioQuery):
     resumable: bool | None = None
     """`false` keeps no checkpoints. `true` says that the client does resume."""
+    replaces: str | None = None
+    """The `stream_id` of a stream that was lost before its first checkpoint, and starts anew."""
 
     @model_validator(mode="after")
     def _can_be_saved(self) -> Self:
@@ -31,64 +33,83 @@ class StreamQuery(AudioQuery):
 
 
 class Conversation:
-    def __init__(
-        self, service: Service, caller: Caller, options: dict[str, str], link: Link
-    ) -> None:
+    def __init__(self, service: Service, options: dict[str, Any], link: Link) -> None:
         self._service, self._link = service, link
-        self._trail = Trail(service.checkpoints, service.settings, caller.owner, uuid.uuid4().hex)
+        owner = link.caller.owner
+        self._trail = Trail(service.checkpoints, service.settings, owner, uuid.uuid4().hex)
         self._saved: bytes | None = None
         if token := options.pop("resume", None):
             options, self._saved = self._trail.pick_up(token)
-        asked = StreamQuery.parse(**options)
+            advice = options.pop("advice", None)
+            asked = StreamQuery.stored(options | {"replaces": self._trail.stream_id})
+        else:
+            asked = StreamQuery.parse(**options)
         self._query, self._diarizer = asked.pinned(service.default), asked.diarizer(service.default)
+        # A resumed stream's stages look chosen by name, so its advice cannot be worked out again.
+        self._advice = advice if token else self._diarizer.advice
         self._is_kept = bool(self._query.raw) and self._query.resumable is not False
         self._names: dict[str, str] = {}
         self._stream: Stream | None = None
         link.on_text, link.can_move = self._on_text, bool(self._query.resumable)
 
     def hold(self) -> None:
-        with self._service.admission.place(self._diarizer):
+        link, query, trail = self._link, self._query, self._trail
+        with self._service.admission.place(
+            self._diarizer, link, query.raw, trail.stream_id, query.replaces or ""
+        ) as place:
             if self._saved:
                 self._stream = self._diarizer.restore(self._saved, on_caption=self._on_caption)
                 self._saved = None
-            self._link.send([self._ready()])
             try:
-                self._talk()
+                link.send([self._ready()])
+                is_finished = self._talk(place)
             except (WebSocketDisconnect, DiaristError) as error:
                 if not _may_come_back(error):
-                    self._trail.erase()
+                    trail.erase()
                 raise
+            finally:
+                if self._stream:
+                    self._stream.close()
+        # A summary that was sent into a dead connection is made again when the client resumes.
+        if is_finished and trail.has_checkpoints and link.has_arrived():
+            trail.erase()
 
-    def _talk(self) -> None:
-        link = self._link
-        stream = session.pump(link, self._query.raw, self._start, self._checkpoint)
-        if link.is_cut_off and self._is_kept:
+    def _talk(self, place: Place) -> bool:
+        """Whether the stream went as far as its summary."""
+        link, query = self._link, self._query
+        start = functools.partial(self._start, place)
+        stream = session.pump(link, query.raw, start, self._checkpoint, query.track)
+        if isinstance(link.cut_off_by, ReplacedError):
+            return False
+        if link.cut_off_by and self._is_kept:
             self._checkpoint(now=True)
-            return
+            return False
         link.send(stream.end_turns())
         stream.catch_up()
         link.send([stream.summary()])
-        self._trail.erase()
+        return True
 
     def _ready(self) -> Ready:
-        diarizer = self._diarizer
+        diarizer, resumed = self._diarizer, self._stream
         return Ready(
             stream_id=self._trail.stream_id,
             segmenter=diarizer.segmenter,
             voices=diarizer.voices,
             latency=diarizer.latency,
-            captions=diarizer.captions,
-            advice=diarizer.advice,
+            captions=resumed.has_captions if resumed else diarizer.captions,
+            advice=self._advice,
+            offset=(resumed.bytes_fed if resumed else 0) if self._query.raw else None,
         )
 
-    def _start(self, audio: AudioFormat) -> Stream:
+    def _start(self, place: Place, audio: AudioFormat) -> Stream:
+        self._service.admission.resize(place, audio)
         self._stream = self._stream or self._diarizer.stream(
             **dict(audio), names=self._names, on_caption=self._on_caption
         )
         return self._stream
 
     def _on_caption(self, caption: Caption) -> None:
-        self._link.send([caption])
+        self._link.try_send([caption])
 
     def _on_text(self, text: str) -> None:
         match frames.parse(text):
@@ -119,8 +140,9 @@ class Conversation:
             self._link.send(self._trail.extend(self._options, stream))
 
     @functools.cached_property
-    def _options(self) -> dict[str, str]:
-        return self._query.model_dump(mode="json", exclude_unset=True)
+    def _options(self) -> dict[str, Any]:
+        options = self._query.model_dump(mode="json", exclude_unset=True, exclude={"replaces"})
+        return options | {"advice": self._advice}
 
 
 def _may_come_back(error: Exception) -> bool:

@@ -23,7 +23,7 @@ class Names(BaseModel):
     """People to call by name, each with a voiceprint. It goes before any audio."""
 
     type: Literal["names"]
-    names: dict[str, str]
+    names: dict[str, str] = Field(fail_fast=True)
 
 
 class VoiceprintRequest(BaseModel):

@@ -2,45 +2,64 @@
 
 import asyncio
 import io
-from collections.abc import Callable, Coroutine, Sequence
-from typing import Any
+import time
+from collections.abc import AsyncIterator, Callable, Coroutine, Sequence
+from contextlib import asynccontextmanager, nullcontext, suppress
+from typing import Any, TypeVar
 
 from fastapi import WebSocket, WebSocketDisconnect, status
 from pydantic import BaseModel
 from pydantic_core import to_json
 
 from diarist import DiaristError
-from diarist_service.errors import IdleError
+from diarist_service.errors import FrameError, IdleError
+from diarist_service.fairness.rations import Ration
+from diarist_service.keys import Caller
+from diarist_service.live.idleness import Idleness
+from diarist_service.protocols import PING, PONG
+from diarist_service.settings import Settings
 
+T = TypeVar("T")
 Message = BaseModel | dict[str, Any]
+
+LAST_WORDS_S = 5  # for a stream that has ended to send what it still has
+# Only names are long, and a hundred of the largest voiceprints are 2 MB.
+SHORT_TEXT, LONGEST_TEXT = 2**10, 4 * 2**20
 
 
 class Link(io.RawIOBase):
     """Nothing is read ahead or queued to send, so a client goes only as fast as its stream."""
 
-    def __init__(self, socket: WebSocket, idle_s: float) -> None:
-        self._socket, self._idle_s, self._loop = socket, idle_s, asyncio.get_running_loop()
+    def __init__(self, socket: WebSocket, settings: Settings, caller: Caller) -> None:
+        self._socket, self._loop = socket, asyncio.get_running_loop()
+        self._idle_s = settings.idle_seconds
+        self.caller, self.ration, self.idleness = caller, Ration(caller), Idleness(settings, caller)
         self._unread = bytearray()
         self._text: str | None = None
         self._ended = False
         self._failure: Exception | None = None
-        self._waiting: asyncio.Timeout | None = None
+        self._timeouts: dict[asyncio.Timeout, float] = {}  # and what is left of each if cut off
         # Called with each text frame, once all the audio before it has been taken.
         self.on_text: Callable[[str], None] = lambda _: None
         self.on_audio: Callable[[bytes], None] = lambda _: None
         self.can_move = False  # whether its client has said that it will resume elsewhere
-        self.is_cut_off = False
+        self.cut_off_by: DiaristError | None = None
 
     def end(self) -> None:
         """Take no more from the client, which has said that it is done."""
-        self._ended, self.is_cut_off = True, False
+        self._ended, self.cut_off_by = True, None
 
-    def cut_off(self) -> None:
-        """Take no more from the client, whatever it has left. From the event loop."""
-        if not self._ended:
-            self._ended = self.is_cut_off = True
-            if self._waiting and not self._waiting.expired():
-                self._waiting.reschedule(0)
+    def cut_off(self, reason: DiaristError) -> None:
+        """Take no more from the client, whatever it has left. From any thread."""
+
+        def interrupt() -> None:
+            if not self._ended:
+                self._ended, self.cut_off_by = True, reason
+                for timeout, left_s in self._timeouts.items():
+                    if not timeout.expired():
+                        timeout.reschedule(self._loop.time() + left_s)
+
+        self._loop.call_soon_threadsafe(interrupt)
 
     def hang_up(self) -> None:
         """Send no more either."""
@@ -55,7 +74,10 @@ class Link(io.RawIOBase):
                 break
             else:
                 text, self._text = self._text, None
-                self.on_text(text)
+                if len(text) > LONGEST_TEXT:
+                    raise FrameError(f"a text frame may have {LONGEST_TEXT // 2**20} MiB at most")
+                with self.ration.parsing() if len(text) > SHORT_TEXT else nullcontext():
+                    self.on_text(text)
         return bytes(self._unread[:least])
 
     def take(self, most: int, least: int | None = None) -> bytes:
@@ -76,6 +98,15 @@ class Link(io.RawIOBase):
         if messages:
             self._call(self._send(list(map(as_text, messages))))
 
+    def try_send(self, messages: Sequence[Message]) -> None:
+        """For a thread other than the stream's own, which will learn of a failure by itself."""
+        with suppress(WebSocketDisconnect, IdleError):
+            self.send(messages)
+
+    def has_arrived(self) -> bool:
+        """Wait briefly for the client to show that it has read all that was sent."""
+        return self._call(self._await_pong())
+
     def readable(self) -> bool:
         return True
 
@@ -87,40 +118,56 @@ class Link(io.RawIOBase):
         buffer[: len(taken)] = taken
         return len(taken)
 
-    def _call(self, coroutine: Coroutine[Any, Any, None]) -> None:
-        asyncio.run_coroutine_threadsafe(coroutine, self._loop).result()
+    def _call(self, coroutine: Coroutine[Any, Any, T]) -> T:
+        return asyncio.run_coroutine_threadsafe(coroutine, self._loop).result()
+
+    @asynccontextmanager
+    async def _timeout(self, limit_s: float, if_cut_off_s: float) -> AsyncIterator[None]:
+        async with asyncio.timeout(if_cut_off_s if self.cut_off_by else limit_s) as timeout:
+            self._timeouts[timeout] = if_cut_off_s
+            try:
+                yield
+            finally:
+                del self._timeouts[timeout]
 
     async def _receive(self, least: int) -> None:
         while len(self._unread) < least and self._text is None and not self._ended:
+            began = time.monotonic()
             try:
-                async with asyncio.timeout(self._idle_s) as self._waiting:
+                async with self._timeout(self.idleness.left_s(), if_cut_off_s=0):
                     message = await self._socket.receive()
             except TimeoutError:
-                if self.is_cut_off:
-                    return
-                raise self._idle("sent") from None
-            finally:
-                self._waiting = None
+                message = {"type": "websocket.receive"}  # the next `left_s` raises the error
             if message["type"] == "websocket.disconnect":
                 self._failure = WebSocketDisconnect(message["code"])
                 raise self._failure
-            self._text = message.get("text")
-            self._unread += message.get("bytes") or b""
+            self._text, audio = message.get("text"), message.get("bytes") or b""
+            self._unread += audio
+            self.idleness.note(time.monotonic() - began, len(audio), self._text is not None)
 
     async def _send(self, texts: list[str]) -> None:
         try:
-            async with asyncio.timeout(self._idle_s):
+            async with self._timeout(self._idle_s, if_cut_off_s=LAST_WORDS_S):
                 for text in texts:
                     self.check()
                     await self._socket.send_text(text)
         except TimeoutError:
-            raise self._idle("read") from None
+            problem = f"the client read nothing for {self._idle_s:g} s (DIARIST_IDLE_SECONDS)"
+            self._failure = IdleError(problem)
+            raise self._failure from None
         except WebSocketDisconnect as gone:
             self._failure = gone
             raise
 
-    def _idle(self, verb: str) -> IdleError:
-        return IdleError(f"the client {verb} nothing for {self._idle_s:g} s (DIARIST_IDLE_SECONDS)")
+    async def _await_pong(self) -> bool:
+        with suppress(TimeoutError):
+            async with asyncio.timeout(LAST_WORDS_S):
+                await self._socket.send(PING)
+                while (message := await self._socket.receive()) is not PONG:
+                    if message["type"] == "websocket.disconnect":
+                        return bool(message["code"] == status.WS_1000_NORMAL_CLOSURE)
+                return True
+        return False
 
 
 def as_text(message: Message) -> str:

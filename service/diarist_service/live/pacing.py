@@ -4,7 +4,7 @@ import statistics
 import time
 from collections import deque
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from threading import Semaphore
 
 from diarist.cores import cores
@@ -40,8 +40,9 @@ recent_lag = RecentLag()
 
 
 class Pacer:
-    def __init__(self) -> None:
-        self._latest = time.monotonic()
+    def __init__(self, turn: Callable[[], AbstractContextManager[None]] = nullcontext) -> None:
+        """Each step is done within a `turn`, and the wait for that counts as lag."""
+        self._turn, self._latest = turn, time.monotonic()
         self._lead_s = self._lag_s = 0.0
 
     @contextmanager
@@ -50,14 +51,15 @@ class Pacer:
         passed_s, self._latest = time.monotonic() - self._latest, time.monotonic()
         self._lead_s = max(0.0, self._lead_s - FORGIVING * passed_s)
         ahead = self._lead_s > AHEAD_S
-        with _hurried if ahead else nullcontext():
+        with _hurried if ahead else nullcontext(), self._turn():
             began, before_s = time.monotonic(), clock()
             yield
             work_s, audio_s = time.monotonic() - began, clock() - before_s
         self._lead_s = min(self._lead_s + audio_s, 2 * AHEAD_S)
         metrics.record_work("live", audio_s, work_s)
         # Work that outlasts its audio is carried over to the next step.
-        self._lag_s = max(0.0, self._lag_s - audio_s) + work_s
+        taken_s = work_s if ahead else time.monotonic() - self._latest
+        self._lag_s = max(0.0, self._lag_s - audio_s) + taken_s
         if not ahead:
             metrics.LAG.observe(self._lag_s)
             recent_lag.note(self._lag_s)

@@ -1,6 +1,5 @@
 """WS /v1/stream, and the schemas of what travels on it."""
 
-import functools
 from typing import Any
 
 from fastapi import APIRouter, WebSocket
@@ -12,6 +11,7 @@ from diarist_service import errors
 from diarist_service.keys import offered_scheme
 from diarist_service.live import frames, session
 from diarist_service.live.conversation import Conversation
+from diarist_service.live.link import Link
 from diarist_service.service import Shared, Someone
 
 router = APIRouter(tags=["Streams"])
@@ -33,8 +33,10 @@ def frame_schema() -> dict[str, Any]:
 async def stream(socket: WebSocket, service: Shared, caller: Someone) -> None:
     service.drain.check()  # as an HTTP status, on which a proxy tries another replica
     await socket.accept(offered_scheme(socket))
-    conversation = functools.partial(Conversation, service, caller, dict(socket.query_params))
-    await session.run(socket, service, lambda link: conversation(link).hold(), _refuse)
+    link, options = Link(socket, service.settings, caller), dict(socket.query_params)
+    await session.run(
+        socket, link, service, lambda: Conversation(service, options, link).hold(), _refuse
+    )
 
 
 async def _refuse(socket: WebSocket, error: DiaristError) -> None:

@@ -17,15 +17,14 @@ from diarist.audio.container import open_track
 from diarist.options import AudioFormat
 from diarist.stream import LONGEST_BACKLOG_S
 from diarist_service import metrics
-from diarist_service.errors import RestartError, publishable
-from diarist_service.live.link import Link, Message
+from diarist_service.errors import publishable
+from diarist_service.live.link import LAST_WORDS_S, Link, Message
 from diarist_service.live.pacing import Pacer
 from diarist_service.service import Service
 
 log = logging.getLogger(__name__)
 
 LARGEST_FEED_BYTES = 2**20
-FAREWELL_S = 5  # a client that does not read is not waited for
 _ANY_FORMAT = AudioFormat(sample_rate=16_000)  # for a container that never came
 
 
@@ -45,30 +44,30 @@ S = TypeVar("S", bound=Sink)
 
 async def run(
     socket: WebSocket,
+    link: Link,
     service: Service,
-    converse: Callable[[Link], None],
+    converse: Callable[[], None],
     refuse: Callable[[WebSocket, DiaristError], Awaitable[None]],
 ) -> None:
     """Hold a conversation on an accepted socket. `refuse` words an error, and closes."""
     started, outcome, error = time.monotonic(), "finished", None
-    link = Link(socket, service.settings.idle_seconds)
     try:
         with service.drain.watching(link):
             # The thread mostly waits, so it must not hold a place in a shared pool.
-            await to_thread.run_sync(converse, link, limiter=CapacityLimiter(1))
-        if link.is_cut_off:
-            raise RestartError
+            await to_thread.run_sync(converse, limiter=CapacityLimiter(1))
+        if link.cut_off_by:
+            raise link.cut_off_by
     except WebSocketDisconnect:
         outcome = "disconnected"
     except Exception as problem:
-        error = RestartError() if link.is_cut_off else publishable(problem)
+        error = link.cut_off_by or publishable(problem)
         outcome = error.code
     link.hang_up()
     metrics.STREAMS_ENDED.labels(outcome).inc()
     log.info("Stream", extra={"outcome": outcome, "seconds": round(time.monotonic() - started, 1)})
     # Starlette raises RuntimeError if a caption has just found the socket closed.
     with contextlib.suppress(WebSocketDisconnect, TimeoutError, RuntimeError):
-        async with asyncio.timeout(FAREWELL_S):
+        async with asyncio.timeout(LAST_WORDS_S):  # a client that does not read is not waited for
             if error:
                 await refuse(socket, error)
             elif outcome == "finished":
@@ -80,10 +79,13 @@ def pump(
     raw: AudioFormat | None,
     start: Callable[[AudioFormat], S],
     after_step: Callable[[], None] = lambda: None,
+    track: int | None = None,
 ) -> S:
     """Feed all the client's audio to a sink, which is started when the first of it arrives."""
-    pacer = Pacer()
-    with _audio(link, raw) as (audio, chunks):
+    pacer = Pacer(link.ration.step)
+    if raw:
+        link.idleness.expect(raw)
+    with _audio(link, raw, track) as (audio, chunks):
         sink = start(audio)
         for chunk in chunks(sink):
             with pacer.step(lambda: sink.duration):
@@ -97,7 +99,7 @@ def pump(
 
 @contextmanager
 def _audio(
-    link: Link, raw: AudioFormat | None
+    link: Link, raw: AudioFormat | None, track: int | None
 ) -> Iterator[tuple[AudioFormat, Callable[[Sink], Iterator[Array | bytes]]]]:
     def hops(sink: Sink) -> Iterator[bytes]:
         # Small frames are gathered on the event loop, which spares a change of thread for each.
@@ -108,7 +110,7 @@ def _audio(
         yield raw or _ANY_FORMAT, hops
         return
     try:
-        with open_track(cast("BinaryIO", link), live=True) as track:
-            yield track.format, lambda _: track.chunks
+        with open_track(cast("BinaryIO", link), live=True, track=track) as decoded:
+            yield decoded.format, lambda _: decoded.chunks
     finally:
         link.check()

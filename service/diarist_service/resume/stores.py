@@ -27,8 +27,8 @@ class Store(Protocol):
 
 
 def open_store(settings: Settings) -> Store:
-    if settings.redis_url:
-        return RedisStore(settings.redis_url.get_secret_value(), settings.resume_seconds)
+    if url := settings.verified_redis_url:
+        return RedisStore(url, settings.resume_seconds)
     return FolderStore(settings.data_dir / "checkpoints", settings.resume_seconds)
 
 
@@ -39,7 +39,7 @@ class FolderStore:
 
     def put(self, stream_id: str, name: str, sealed: bytes) -> None:
         """Nobody knows the name until this returns, so half a file is never read."""
-        (self._folder / stream_id).mkdir(exist_ok=True)
+        (self._folder / stream_id).mkdir(mode=0o700, exist_ok=True)
         try:
             (self._folder / stream_id / name).write_bytes(sealed)
         except OSError:
@@ -61,7 +61,7 @@ class FolderStore:
         shutil.rmtree(self._folder / stream_id, ignore_errors=True)
 
     def sweep(self) -> None:
-        for folder in self._folder.iterdir():
+        for folder in self._folder.glob("[0-9a-f]" * 32):  # and nothing that is not ours
             if age_s(folder) > self._life_s:
                 self.erase(folder.name)
 

@@ -3,6 +3,9 @@
 Each is encrypted with a key of its own, which only the client gets, in the token. So the store
 holds nothing that the service could read by itself. A client resumes from the last checkpoint that
 it heard of, which came after all the events before it: those that follow are made again.
+
+The service may notice a dead connection only after its stream has been resumed, even on another
+machine. So a connection that resumes puts its name in the store, and earlier ones then keep off.
 """
 
 import hashlib
@@ -13,6 +16,7 @@ import re
 import secrets
 import time
 from collections import deque
+from contextlib import suppress
 from typing import Any
 
 from cryptography.exceptions import InvalidTag
@@ -28,6 +32,7 @@ from diarist_service.settings import Settings
 log = logging.getLogger(__name__)
 
 KEPT = 3  # the news of the latest ones may have been lost with the connection
+_HOLDER = "holder"  # the entry that names the connection which resumed last
 _NONCE = bytes(12)  # which is safe because no key is used twice
 
 
@@ -38,6 +43,11 @@ class Trail:
         # Streams that start together, as after a deploy, would otherwise all be saved at once.
         self._latest = time.monotonic() - random.uniform(0, settings.checkpoint_seconds / 2)
         self.stream_id = stream_id
+        self._connection, self._must_take_over = secrets.token_hex().encode(), False
+
+    @property
+    def has_checkpoints(self) -> bool:
+        return bool(self._names)
 
     @property
     def is_due(self) -> bool:
@@ -48,6 +58,8 @@ class Trail:
         self._latest, key = time.monotonic(), secrets.token_bytes(32)
         plain = json.dumps(options).encode() + b"\n" + stream.save(compress=False)
         try:
+            if not self._is_holder():
+                return []
             self._store.put(
                 self.stream_id, _name(key), AESGCM(key).encrypt(_NONCE, plain, self._owner)
             )
@@ -78,18 +90,29 @@ class Trail:
                 "there is no such checkpoint: its stream has ended, is another key's, or was away "
                 f"for over {self._settings.resume_seconds:g} s (DIARIST_RESUME_SECONDS)"
             ) from None
-        self.stream_id = stream_id
+        self.stream_id, self._must_take_over = stream_id, True
+        with suppress(OSError):  # on a full disk, it is tried again with each checkpoint
+            self._is_holder()
         # The earlier connection's others are of no more use, and are the first to make room.
-        self._names = deque([*(name for name in names if name != _name(key)), _name(key)])
+        self._names = deque(
+            [*(name for name in names if name not in (_HOLDER, _name(key))), _name(key)]
+        )
         metrics.CHECKPOINTS.labels("resumed").inc()
         return json.loads(options), saved
 
     def erase(self) -> None:
         try:
-            if self._names:
+            if self._names and self._is_holder():
                 self._store.erase(self.stream_id)
         except OSError as error:
             log.warning("Checkpoints are left to expire", extra={"cause": str(error)})
+
+    def _is_holder(self) -> bool:
+        """Whether the checkpoints are this connection's to change. One that resumed takes them."""
+        if self._must_take_over:
+            self._store.put(self.stream_id, _HOLDER, self._connection)
+            self._must_take_over = False
+        return self._store.get(self.stream_id, _HOLDER) in (None, self._connection)
 
 
 def _name(key: bytes) -> str:
