@@ -21,6 +21,12 @@ class Relay:
         """From now on, the open connections lose all that the server sends."""
         self._deaf = self._links[::2]
 
+    def strand(self):
+        """Cut the clients' ends alone, so that the server does not know that they are gone."""
+        self._deaf = self._links[1::2]
+        for near in self._links[::2]:
+            near.shutdown(socket.SHUT_RDWR)
+
     def close(self):
         self._listener.shutdown(socket.SHUT_RDWR)
         self._listener.close()
@@ -42,4 +48,5 @@ class Relay:
             while data := source.recv(2**16):
                 if sink not in self._deaf:
                     sink.sendall(data)
-            sink.shutdown(socket.SHUT_WR)
+            if sink not in self._deaf:
+                sink.shutdown(socket.SHUT_WR)

@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import socket
 import subprocess
 
 import httpx
@@ -15,7 +16,7 @@ from diarist.events import Event
 from diarist_service.batch.workers import LOW_PRIORITY
 from tests.support import COMMAND, environment, free_port, wait_until
 
-END = '{"type":"end"}'
+END, KEEPALIVE = '{"type":"end"}', '{"type":"keepalive"}'
 parse = TypeAdapter(Event).validate_json
 
 
@@ -64,15 +65,16 @@ class Server(httpx.Client):
 
 
 @contextlib.contextmanager
-def serving(folder, *arguments, port=None, **variables):
-    """Its log and its data are in `folder`."""
+def serving(folder, *arguments, port=None, wrapper=(), **variables):
+    """Its log and its data are in `folder`. It leads a process group of its own."""
     port = port or free_port()
     with (folder / "server.log").open("a") as file:
         process = subprocess.Popen(
-            [COMMAND, "serve", "--port", str(port), *arguments],
+            [*wrapper, COMMAND, "serve", "--port", str(port), *arguments],
             env=environment(**{"DIARIST_DATA_DIR": folder / "data"} | variables),
             stdout=file,
             stderr=file,
+            process_group=0,
         )
     with Server(process, port, folder) as server:
         try:
@@ -92,18 +94,36 @@ def open_stream(server, query, **options):
     return connect(f"{server.ws}?{query}", proxy=None, max_queue=None, **options)
 
 
+def remaining(stream):
+    """All that the server says from now on."""
+    events = []
+    with contextlib.suppress(ConnectionClosed):
+        while True:
+            events.append(parse(stream.recv(60)))
+    return events
+
+
 def converse(server, query, *messages, **options):
-    """Everything that the server says, and its close code."""
-    with open_stream(server, query, **options) as socket:
-        events = []
+    """All that the server says, and its close code. Checkpoints follow the clock, so not those."""
+    with open_stream(server, query, **options) as stream:
         with contextlib.suppress(ConnectionClosed):
             for message in messages:
-                socket.send(message)
-        with contextlib.suppress(ConnectionClosed):
-            while True:
-                if (event := parse(socket.recv(60))).type != "checkpoint":  # they follow the clock
-                    events.append(event)
-        return events, socket.close_code
+                stream.send(message)
+        events = [event for event in remaining(stream) if event.type != "checkpoint"]
+        return events, stream.close_code
+
+
+def start_upload(server, length, headers=None, path="/v1/diarize"):
+    """A socket on which a request has been sent, all but its body."""
+    link = socket.create_connection(("127.0.0.1", server.port), timeout=60)
+    fields = {"Host": "localhost", "Content-Length": length} | (headers or {})
+    lines = [f"POST {path} HTTP/1.1", *(f"{name}: {value}" for name, value in fields.items())]
+    link.sendall("\r\n".join([*lines, "", ""]).encode())
+    return link
+
+
+def bearer(secret):
+    return {"Authorization": f"Bearer {secret}"}
 
 
 def refusal(reply):

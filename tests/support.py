@@ -34,6 +34,8 @@ THREE_LINES_S = 15.1  # of the example, in which each of its people speaks once
 # taken for them, depending on the instant at which a stream starts, which a device does not fix.
 DIALOGUE = (0, 1, 3, 4)
 SEGMENTERS = ["bic", "kcd", "neural"]
+# This process set these on importing Diarist. A command that is tested must set them for itself.
+INHERITED_OPT_OUTS = dict.fromkeys(("ORT_DISABLE_TELEMETRY", "HF_HUB_DISABLE_TELEMETRY", "CI"))
 
 
 def unavailable(reason):
@@ -56,8 +58,8 @@ def diarizer(segmenter="bic", voices="gaussian", **options):
 
 
 def captioner(**options):
-    """The best stages, with a recogniser."""
-    engine = diarizer("neural", "embedding", captions=True, **options)
+    """The segmentation network and a recogniser, with whichever voice model is present."""
+    engine = diarizer("neural", "auto", captions=True, **options)
     return engine if engine.captions else unavailable(engine.advice)
 
 
@@ -221,10 +223,11 @@ def without_models(folder):
     return {"HF_HUB_CACHE": folder, "HF_HUB_OFFLINE": 1, "DIARIST_MODEL_DIR": None}
 
 
-def command(*arguments, **variables):
+def command(*arguments, stdin=None, **variables):
     return subprocess.run(
         [COMMAND, *map(str, arguments)],
         env=environment(**variables),
+        stdin=stdin,
         capture_output=True,
         encoding="utf-8",
         timeout=120,

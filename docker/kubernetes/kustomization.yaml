@@ -2,6 +2,7 @@
 # the Prometheus operator. See docs/cluster.md.
 apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
+namespace: diarist # the queries in scaling.yaml name it too
 resources: [replicas.yaml, workers.yaml, scaling.yaml]
 images:
   - name: diarist

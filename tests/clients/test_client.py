@@ -49,7 +49,8 @@ def test_a_stream_gives_the_librarys_events(client):
 def test_a_stream_has_captions_and_names(client, names):
     events = list(client.stream([s16(CLIP)], sample_rate=RATE, captions=True, names=names))
     assert events[0].captions
-    assert events[-1].speakers == ["S1", "Host", "S2"]
+    assert events[-1] == run(Diarizer().stream(RATE, names=names), s16(CLIP))[-1]
+    assert (len(events[-1].speakers), events[-1].speakers[1]) == (3, "Host")
     assert misheard(said(Transcript(events).result()), range(3)) < 0.12
 
 

@@ -118,6 +118,12 @@ def test_a_voice_is_named_by_keyboard_exported_as_text_and_known_next_time(serve
         click(page, "Export")
     assert "&lt;i&gt;Zoë&lt;/i&gt;: I walked" in download.value.path().read_text("utf-8")
 
+    page.get_by_label("Export format").select_option("json")
+    with page.expect_download() as download:
+        click(page, "Export")
+    saved = json.loads(download.value.path().read_text("utf-8"))
+    assert all(saved["turns"][c["turn"] - 1]["speaker"] == c["speaker"] for c in saved["captions"])
+
     page.reload()
     open_file(page, THREE_LINES_S)
     expect(page.locator("#speakers .name")).to_have_text(["S1", "<i>Zoë</i>", "S2"])
@@ -154,3 +160,14 @@ def test_with_keys_the_page_asks_for_one_and_another_site_uses_a_token(server, p
             return live.stop();
         }}""")
     assert summary["speakers"] == ["S1"]
+
+
+def test_the_browser_module_stops_if_the_service_wants_audio_from_another_byte(server, page):
+    def one_byte_off(route):
+        far = route.connect_to_server()
+        far.on_message(lambda text: route.send(text.replace('"offset":0}', '"offset":1}')))
+
+    page.route_web_socket(re.compile("sample_rate"), one_byte_off)
+    page.goto(server.http)
+    click(page, "Start the microphone")
+    expect(page.locator("#notice")).to_contain_text("wants audio from byte 1, not 0")

@@ -53,10 +53,19 @@ def postgres():
 
 
 @contextlib.contextmanager
-def redis(port):
-    options = [*COMPOSE["redis"]["command"][1:], "--bind", "127.0.0.1", "--port", port]
+def redis(port, *more):
+    options = [*COMPOSE["redis"]["command"][1:], "--bind", "127.0.0.1", "--port", port, *more]
     with daemon([program("redis-server"), *options], lambda: accepts(port)):
         yield f"redis://127.0.0.1:{port}"
+
+
+def self_signed(folder, name):
+    """The paths of a certificate for this host name, and of its key."""
+    certificate, key = folder / "certificate.pem", folder / "key.pem"
+    subject = "-subj", f"/CN={name}", "-addext", f"subjectAltName=DNS:{name}"
+    files = "-newkey", "rsa:2048", "-nodes", "-keyout", key, "-out", certificate
+    subprocess.run([program("openssl"), "req", "-x509", *subject, *files], check=True)
+    return certificate, key
 
 
 @contextlib.contextmanager

@@ -2,7 +2,7 @@
 
 import io
 import time
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 
 import httpx
 import numpy as np
@@ -13,7 +13,10 @@ from redis import Redis
 
 from diarist import Diarizer
 from diarist_clients import Client
-from tests.cluster.parts import COMPOSE, daemon, nginx, redis, s3
+from diarist_service.jobs.broker import QUEUE, Broker
+from diarist_service.resume.stores import open_store
+from diarist_service.settings import Settings
+from tests.cluster.parts import COMPOSE, daemon, nginx, redis, s3, self_signed
 from tests.serving import frames, serving
 from tests.support import (
     COMMAND,
@@ -35,8 +38,8 @@ AUTHORISED = {"Authorization": f"Bearer {KEY}"}
 
 
 def settings(postgres, redis_url, storage):
-    captioner()
     return COMPOSE["replica"]["environment"] | {
+        "DIARIST_VOICES": captioner().voices,
         "DIARIST_API_KEYS": KEY,
         "DIARIST_DATABASE_URL": postgres,
         "DIARIST_REDIS_URL": redis_url,
@@ -161,3 +164,51 @@ def test_kubernetes_runs_the_commands_and_models_that_are_tested_here():
     named = dict(literal.split("=") for literal in config["literals"])
     assert len(named) == 3
     assert named.items() <= COMPOSE["replica"]["environment"].items()
+
+
+def test_a_worker_stays_alive_while_redis_is_down_and_works_when_it_is_back(postgres, tmp_path):
+    def is_touched_again():
+        before = alive.stat().st_mtime
+        return wait_until(lambda: alive.stat().st_mtime > before + 3, patience_s=30)
+
+    port, alive = free_port(), tmp_path / "worker" / "alive"
+    variables = settings(postgres, f"redis://127.0.0.1:{port}", tmp_path / "shared")
+    with serving(tmp_path, **variables) as replica, worker(alive.parent, variables):
+        client = Client(replica.http, KEY)
+        for _ in range(2):
+            with redis(port):
+                job = client.submit(wav(speech(2)))
+                wait_until(lambda job=job: client.job(job.id).status == "done")
+            assert is_touched_again()
+
+
+@pytest.mark.parametrize(
+    ("host", "is_trusted", "is_used"),
+    [("localhost", True, True), ("localhost", False, False), ("127.0.0.1", True, False)],
+    ids=["trusted", "unknown signer", "another name"],
+)
+def test_redis_over_tls_is_used_only_if_its_certificate_is_right(
+    tmp_path, host, is_trusted, is_used
+):
+    certificate, key = self_signed(tmp_path, "localhost")
+    tls_port, port = free_port(), free_port()
+    tls = "--tls-port", tls_port, "--tls-cert-file", certificate, "--tls-key-file", key
+    url = f"rediss://{host}:{tls_port}" + f"?ssl_ca_certs={certificate}" * is_trusted
+    urls = {"database_url": "postgresql://unused", "storage_url": str(tmp_path), "redis_url": url}
+    with redis(port, *tls, "--tls-auth-clients", "no") as plain:
+        Broker(Settings(**urls).verified_redis_url).call()
+        with suppress(OSError):
+            open_store(Settings(**urls)).put("stream", "name", b"sealed")
+        stored = Redis.from_url(plain).exists(QUEUE, "diarist:checkpoints:stream")
+    assert stored == 2 * is_used
+
+
+def test_scaling_counts_only_its_own_namespace_and_does_not_take_no_metric_for_no_load():
+    folder = ROOT / "docker" / "kubernetes"
+    namespace = yaml.safe_load((folder / "kustomization.yaml").read_text())["namespace"]
+    monitor, *scalers = yaml.safe_load_all((folder / "scaling.yaml").read_text())
+    assert "release" in monitor["metadata"]["labels"]
+    for (trigger,) in (scaler["spec"]["triggers"] for scaler in scalers):
+        query = trigger["metadata"]["query"]
+        assert query.count("diarist_") == query.count(f'{{namespace="{namespace}"}}') > 0
+        assert trigger["metadata"]["ignoreNullValues"] == "false"

@@ -1,6 +1,7 @@
 """diarist mic, through PortAudio, on a PulseAudio device that plays a recording."""
 
 import json
+import re
 import signal
 import subprocess
 import tempfile
@@ -63,7 +64,7 @@ def test_it_captions_a_device_and_on_ctrl_c_shows_talk_time_and_saves(sound_card
     assert "pulse" in command("mic", "--list", **sound_card).stdout
     shown, said = overhear(sound_card, tmp_path, dialogue())
     assert misheard(said, DIALOGUE) < 0.2
-    assert "S2  I walked around the yard" in shown
+    assert misheard(re.findall(r"^ *0:\S+  (S\d)  (.*)", shown, re.MULTILINE), DIALOGUE) < 0.2
     assert shown.count("%") == 2
 
 

@@ -30,3 +30,9 @@ def test_a_missing_hypothesis_is_an_error(tmp_path):
     run = command("score", tmp_path, tmp_path / "a.rttm")
     assert run.returncode == 1
     assert "no hypothesis for b" in run.stderr
+
+
+def test_a_hypothesis_can_be_piped_in():
+    with REFERENCE.open("rb") as file:
+        run = command("score", REFERENCE, "-", "--format=json", stdin=file)
+    assert json.loads(run.stdout)["pooled"]["der"] == 0

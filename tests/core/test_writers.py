@@ -78,3 +78,31 @@ def test_text_that_was_corrected_by_hand_is_all_shown():
     for change in ({"text": "it floods every spring"}, {"words": []}):
         (caption,) = edited = [talk.captions[0].model_copy(update=change)]
         assert f"S1: {caption.text}\n" in write(talk.model_copy(update={"captions": edited}), "srt")
+
+
+@given(st.text('a =-\r\n\t;"\x1b\x85\u2028', max_size=12), st.booleans())
+def test_no_name_or_text_can_start_a_line_or_a_formula(text, has_captions):
+    talk = captioned(text, f"so{text}") if has_captions else result((0, 1, text))
+    for delimiter in ",;":
+        rows = list(csv.reader(io.StringIO(write(talk, "csv"), newline=""), delimiter=delimiter))
+        assert len(rows) == 2
+        assert not any(cell.startswith(("=", "-", "\t")) for cell in rows[1])
+    for output_format in ("srt", "vtt"):
+        blocks = write(talk, output_format).removeprefix("WEBVTT\n\n").rstrip("\n").split("\n\n")
+        assert len(blocks) == len(cues(talk))
+        assert all(line.strip() for block in blocks for line in block.splitlines())
+    for output_format in ("text", "rttm"):
+        assert len(write(talk, output_format).splitlines()) == 1
+        assert "\x1b" not in write(talk, output_format)
+
+
+def test_subtitles_do_not_grow_with_a_names_length_times_the_words():
+    talk = captioned("x" * 100_000, "word " * 999 + "end")
+    assert len(write(talk, "vtt")) < 1000 * 200
+    assert write(talk, "srt").count("word") == 999
+
+
+def test_without_overlap_a_caption_still_points_at_its_own_speakers_turn():
+    (said,) = captioned("S2", "yes indeed quite so").captions
+    alone = TALK.with_captions([said.model_copy(update={"start": 3.6, "end": 5})]).one_at_a_time()
+    assert alone.turns[alone.captions[0].turn - 1].speaker == "S2"

@@ -1,20 +1,18 @@
 """Keys, tokens, origins and hosts."""
 
+import random
 import time
 
 import pytest
 from websockets.exceptions import InvalidStatus
 
-from tests.serving import END, converse, refusal, serving
+from diarist_service.settings import Settings
+from tests.serving import END, bearer, converse, refusal, serving
 from tests.support import command, speech, wav
 
-OURS, THEIRS = "first-key-3b9f1c7a5e", "second-key-8d2e6f4b0a"
+OURS, THEIRS = "first-key-3b9f1c7a5e", 'second\'a "key"-8d2e6f4b0a'
 APP = "https://app.example.com"
 CLIP = wav(speech(2))
-
-
-def bearer(secret):
-    return {"Authorization": f"Bearer {secret}"}
 
 
 def handshake(server, query="", **options):
@@ -40,7 +38,22 @@ def test_it_will_not_listen_beyond_loopback_unguarded(tmp_path):
 
 
 @pytest.mark.parametrize(
-    "headers", [{}, bearer("wrong"), bearer(OURS[:-1]), {"X-API-Key": b"\xe9"}]
+    "key", ["Xk9-a", "a" * 32, "password" * 3, "0123456789abcdef", f"{OURS},short", " , "]
+)
+def test_a_key_that_could_be_guessed_is_refused_on_a_network_address(tmp_path, key):
+    refused = command("serve", "--host=0.0.0.0", DIARIST_API_KEYS=key, DIARIST_DATA_DIR=tmp_path)
+    assert (refused.returncode, "api_keys" in refused.stderr.lower()) == (1, True)
+    assert OURS not in refused.stderr
+
+
+def test_random_keys_of_the_least_length_are_not_taken_for_guessable():
+    keys = [random.Random(seed).randbytes(8).hex() for seed in range(2000)]
+    Settings(host="0.0.0.0", api_keys=",".join(keys)).check_guarded()
+
+
+@pytest.mark.parametrize(
+    "headers",
+    [{}, bearer("wrong"), bearer("a"), bearer("second"), bearer(OURS[:-1]), {"X-API-Key": b"\xe9"}],
 )
 def test_all_but_the_public_pages_need_a_key(keyed, headers):
     spec, tried = keyed.get("/openapi.json").json(), 0

@@ -1,16 +1,17 @@
 """Each limit refuses by name, and the metrics show how full the service is."""
 
-import socket
 from contextlib import ExitStack
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 from websockets.exceptions import ConnectionClosed
 
+from diarist.options import AudioFormat, Options
 from diarist_service.errors import FullError
 from diarist_service.live import admission, pacing
 from diarist_service.settings import Settings
-from tests.serving import END, converse, open_stream, parse, refusal, serving
+from tests.serving import END, converse, open_stream, parse, refusal, serving, start_upload
 from tests.support import RATE, diarizer, encode, s16, speech, wait_until, wav
 
 LIMITS = {
@@ -30,13 +31,6 @@ def small(tmp_path_factory):
     assert "Traceback" not in running.log.read_text()
 
 
-def start_upload(server, length):
-    link = socket.create_connection(("127.0.0.1", server.port), timeout=30)
-    head = f"POST /v1/diarize HTTP/1.1\r\nHost: localhost\r\nContent-Length: {length}\r\n\r\n"
-    link.sendall(head.encode())
-    return link
-
-
 def test_a_full_service_turns_streams_away_and_says_when_to_retry(small):
     with ExitStack() as stack:
         for _ in range(3):
@@ -53,16 +47,24 @@ def test_a_full_service_turns_streams_away_and_says_when_to_retry(small):
 def test_by_default_the_room_for_streams_follows_their_cost_and_their_lag(tmp_path, monkeypatch):
     monkeypatch.setenv("DIARIST_CORES", "2")
 
-    def room(engine):
+    def room(engine, audio=None):
         door = admission.Admission(Settings(), tmp_path)
         with ExitStack() as stack:
             while True:
                 try:
-                    stack.enter_context(door.place(engine))
+                    stack.enter_context(door.place(engine, audio=audio))
                 except FullError:
                     return door.level().streams
 
-    assert room(diarizer()) > 1.5 * room(diarizer("neural", "embedding")) >= 60
+    def networks(latency):
+        stages = {"segmenter": "neural", "voices": "embedding"}
+        return SimpleNamespace(**stages, latency=latency, options=Options())
+
+    usual = room(networks(latency=1))
+    assert room(diarizer()) > 1.5 * usual >= 60
+    assert usual / room(networks(latency=0.25)) == pytest.approx(1.7, abs=0.1)
+    assert room(diarizer(), AudioFormat(sample_rate=48_000, channels=2)) == room(diarizer())
+    assert room(diarizer(), AudioFormat(sample_rate=384_000, channels=64)) == 2
 
     monkeypatch.setattr(admission, "recent_lag", lag := pacing.RecentLag())
     lag.note(2 * admission.LATE_S)
@@ -107,6 +109,13 @@ def test_a_frame_that_is_too_large_closes_the_stream_with_the_limit(small):
         with pytest.raises(ConnectionClosed, match=rf"1009.*{2**24}"):  # noqa: PT012
             stream.socket.sendall(b"\x82\xff" + (2**24 + 1).to_bytes(8) + bytes(4))
             stream.recv(30)
+
+
+def test_a_text_frame_or_a_field_that_is_far_too_long_is_refused(small):
+    (_, error), _ = converse(small, "", '{"type":"keepalive"}' + " " * 2**22)
+    assert (error.code, "4 MiB" in error.message) == ("bad_frame", True)
+    reply = small.post("/v1/diarize", files={"file": b"1"}, data={"language": "x" * 9999})
+    assert (*refusal(reply), "'language'" in reply.json()["message"]) == (413, "too_large", True)
 
 
 def test_metrics_add_up_over_the_workers(small):

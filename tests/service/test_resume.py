@@ -5,13 +5,23 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from websockets.exceptions import ConnectionClosed, InvalidStatus
+from websockets.exceptions import InvalidStatus
 
 from diarist import Diarizer, Transcript
-from diarist_clients import Client, streaming
+from diarist_clients import Client, ServiceError, outbox, streaming
 from tests.proxy import Relay
-from tests.serving import END, converse, frames, open_stream, parse, serving
-from tests.support import RATE, captioner, encode, free_port, run, s16, speech, wait_until
+from tests.serving import END, converse, frames, open_stream, parse, remaining, serving
+from tests.support import (
+    RATE,
+    captioner,
+    encode,
+    free_port,
+    run,
+    s16,
+    speech,
+    wait_until,
+    without_models,
+)
 
 PCM = s16(speech(20))
 OURS, THEIRS = ({"Authorization": f"Bearer {key}"} for key in ("a" * 16, "b" * 16))
@@ -39,13 +49,18 @@ def paced(faults, data=PCM):
         time.sleep(0.04)
 
 
+def reach_a_checkpoint(socket, audio=PCM[:100_001]):
+    events = [parse(socket.recv(30))]
+    time.sleep(0.3)
+    socket.send(audio)
+    while events[-1].type != "checkpoint":
+        events.append(parse(socket.recv(30)))
+    return events
+
+
 def vanish_at_a_checkpoint(server, query="sample_rate=16000"):
     with open_stream(server, query, additional_headers=OURS) as socket:
-        events = [parse(socket.recv(30))]
-        time.sleep(0.3)
-        socket.send(PCM[:100_001])
-        while events[-1].type != "checkpoint":
-            events.append(parse(socket.recv(30)))
+        events = reach_a_checkpoint(socket)
         socket.close(4000)
     return events
 
@@ -131,8 +146,65 @@ def test_a_stream_that_cannot_move_gets_time_and_then_its_summary(tmp_path):
         with pytest.raises(InvalidStatus, match="503"), open_stream(server, ""):
             pass
         socket.send(webm)
-        with contextlib.suppress(ConnectionClosed):
-            while True:
-                events.append(parse(socket.recv(30)))
+        events += remaining(socket)
     *_, summary, error = events
     assert (round(summary.duration), error.code, socket.close_code) == (6, "restarting", 1012)
+
+
+def test_a_resumed_stream_has_the_advice_that_it_began_with(tmp_path):
+    with serving(tmp_path, **EAGER, **without_models(tmp_path)) as bare:
+        for query, is_advised in (("", True), ("&segmenter=bic&voices=gaussian", False)):
+            ready, *_, checkpoint = vanish_at_a_checkpoint(bare, f"sample_rate=16000{query}")
+            again = converse(bare, f"resume={checkpoint.token}", END)[0][0]
+            assert (again.advice, bool(ready.advice)) == (ready.advice, is_advised)
+
+
+def test_a_connection_that_dies_after_the_end_still_gets_its_summary(server, undisturbed):
+    def finished():
+        return server.metrics(headers=OURS).get("diarist_streams_ended_total finished", 0)
+
+    def audio():
+        yield from paced({1: lambda: time.sleep(1), 39: lambda: time.sleep(1)})
+        relay.deafen()
+        pool.submit(lambda: wait_until(lambda: finished() > before) and relay.cut())
+
+    before = finished()
+    with contextlib.closing(Relay(server.port)) as relay, ThreadPoolExecutor(1) as pool:
+        _, *events = Client(relay.http, "a" * 16).stream(audio(), sample_rate=RATE)
+    assert events == undisturbed
+
+
+def test_closing_an_old_connection_on_another_machine_leaves_the_checkpoints(tmp_path, undisturbed):
+    """The two services share their checkpoints and nothing else, as replicas do."""
+    with serving(tmp_path, **EAGER) as first, serving(tmp_path, **EAGER) as second:
+        with open_stream(first, "sample_rate=16000") as old:
+            _, *before, checkpoint = reach_a_checkpoint(old)
+            with open_stream(second, query := f"resume={checkpoint.token}") as new:
+                assert parse(new.recv(30)).offset == checkpoint.offset
+                for frame in paced({}, PCM[: 20 * RATE]):  # enough to push out three checkpoints
+                    old.send(frame)
+                old.close(1000)
+                wait_until(lambda: not first.metrics()["diarist_streams"])
+                new.close(4000)
+        (_, *after), _ = converse(second, query, PCM[checkpoint.offset :], END)
+    assert before + after == undisturbed
+
+
+@pytest.mark.parametrize("checkpoint_s", [0.2, 600], ids=["from a checkpoint", "from the start"])
+def test_a_stream_takes_the_place_of_its_own_dead_connection(tmp_path, undisturbed, checkpoint_s):
+    settings = {"DIARIST_MAX_STREAMS": 1, "DIARIST_CHECKPOINT_SECONDS": checkpoint_s}
+    with serving(tmp_path, **settings) as full, contextlib.closing(Relay(full.port)) as relay:
+        audio = paced({1: lambda: time.sleep(1), 9: lambda: time.sleep(1), 10: relay.strand})
+        _, *events = Client(relay.http).stream(audio, sample_rate=RATE, patience_s=20)
+        wait_until(lambda: full.metrics().get("diarist_streams_ended_total replaced"))
+        assert "diarist_streams_ended_total full" not in full.metrics()
+    assert events == undisturbed
+
+
+def test_a_client_whose_audio_is_a_byte_off_stops_with_an_error(server, monkeypatch):
+    release = outbox.Outbox.release
+    monkeypatch.setattr(outbox.Outbox, "release", lambda self, offset: release(self, offset - 1))
+    with contextlib.closing(Relay(server.port)) as relay:
+        audio = paced({1: lambda: time.sleep(1), 9: lambda: time.sleep(1), 10: relay.cut})
+        with pytest.raises(ServiceError, match="wants audio from byte"):
+            list(Client(relay.http, "a" * 16).stream(audio, sample_rate=RATE))

@@ -151,6 +151,7 @@ def test_with_no_models_it_serves_offline_and_says_how_to_do_better(tmp_path):
         (refusal,), _ = converse(bare, "segmenter=neural", END)
         (wordless, *labels), _ = converse(bare, "sample_rate=16000&captions=1", s16(speech()), END)
         upload = bare.post("/v1/diarize?captions=true", content=wav(speech(5))).json()
+        subtitles = bare.post("/v1/diarize?captions=true&format=srt", content=wav(speech(5)))
         health = bare.get("/health").json()
     assert (ready.segmenter, ready.voices, ready.latency) == ("bic", "gaussian", 3)
     assert "diarist models" in ready.advice
@@ -162,3 +163,4 @@ def test_with_no_models_it_serves_offline_and_says_how_to_do_better(tmp_path):
     assert "DIARIST_RECOGNISER" in wordless.advice
     assert (upload["captions"], upload["speakers"]) == ([], ["S1"])
     assert "DIARIST_RECOGNISER" in upload["advice"]
+    assert (subtitles.status_code, subtitles.json()["code"]) == (422, "model_unavailable")

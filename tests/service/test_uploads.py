@@ -2,6 +2,7 @@
 
 import csv
 import io
+import shutil
 from concurrent.futures import ThreadPoolExecutor
 
 import httpx
@@ -10,10 +11,14 @@ import pytest
 
 import diarist
 from diarist import Result, writers
-from tests.serving import refusal
+from diarist.models.catalog import EMBEDDING, SEGMENTATION
+from tests.media import Sound, muxed
+from tests.serving import END, converse, refusal, serving
 from tests.support import (
     EXAMPLE,
+    RATE,
     der,
+    diarizer,
     encode,
     resampled,
     s16,
@@ -21,6 +26,7 @@ from tests.support import (
     two_party_call,
     wait_until,
     wav,
+    without_models,
 )
 
 CLIP = speech(20)
@@ -165,3 +171,30 @@ def test_work_stops_when_the_client_stops_waiting(server):
             "/v1/diarize", content=wav(np.tile(speech(), 90)), timeout=httpx.Timeout(60, read=1)
         )
     wait_until(lambda: not server.stored_files(), patience_s=15)
+
+
+def test_a_track_can_be_chosen_for_an_upload_and_for_a_stream(server):
+    recording = muxed("matroska", Sound(speech(5)), Sound(speech(11)[5 * RATE :], 5))
+    assert len(upload(server, recording).speakers) == 2
+    uploaded = upload(server, recording, track=1)
+    streamed = converse(server, "track=1", recording, END)[0][-1]
+    for result in (uploaded, streamed):
+        assert (result.speakers, result.turns[0].start) == (["S1"], pytest.approx(5.2, abs=0.2))
+
+
+def test_words_come_back_only_as_json(server):
+    form = {"files": {"file": wav(speech(2))}, "data": {"words": "[]"}}
+    assert refusal(server.post("/v1/words?format=srt", **form)) == (422, "bad_option")
+    assert server.post("/v1/words?format=json", **form).json()["words"] == []
+
+
+def test_every_route_keeps_to_the_models_that_the_service_started_with(tmp_path):
+    files = diarizer("neural", "embedding")._stages.files
+    (models := tmp_path / "models" / "onnx").mkdir(parents=True)
+    variables = without_models(tmp_path) | {"DIARIST_MODEL_DIR": models.parent}
+    with serving(tmp_path, **variables) as server:
+        for model, file in zip((SEGMENTATION, EMBEDDING), files, strict=True):
+            shutil.copy(file, models.parent / model.file)
+        voiceprint = server.post("/v1/voiceprints", content=wav(speech(5))).json()["voiceprint"]
+        form = {"files": {"file": wav(speech(5))}, "data": {"names": f'{{"Host": "{voiceprint}"}}'}}
+        assert server.post("/v1/diarize", **form).json()["speakers"] == ["Host"]

@@ -45,7 +45,7 @@ def test_live_captions_have_the_right_words_and_speakers(events):
 
 
 def test_captions_leave_the_speaker_events_as_they_are(events):
-    plain = run(diarizer("neural", "embedding").stream(RATE), speech())
+    plain = run(diarizer("neural", "auto").stream(RATE), speech())
     assert [event for event in events if event.type != "caption"] == plain
 
 

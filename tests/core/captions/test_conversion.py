@@ -41,3 +41,11 @@ def test_a_folder_of_ones_own_is_used_and_what_it_lacks_is_named(original, tmp_p
     result = Diarizer(captions=True, recogniser=lacking).diarize(clip)
     assert (result.speakers, result.captions) == (["S1"], [])
     assert "no tokenizer.json" in result.advice
+
+
+def test_a_damaged_conversion_is_made_again(original, tmp_path, monkeypatch):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
+    weights = whisper.prepare("tiny", None, 20) / "model.bin"
+    sound = weights.read_bytes()
+    weights.write_bytes(sound[:9_000_000] + bytes(999) + sound[9_000_999:])
+    assert (whisper.prepare("tiny", None, 20) / "model.bin").read_bytes() == sound

@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import os
 import shutil
 import socket
 import threading
@@ -10,7 +11,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 
 from diarist.models.catalog import SEGMENTATION
-from tests.support import EXAMPLE, command, diarizer, without_models
+from tests.support import EXAMPLE, INHERITED_OPT_OUTS, command, diarizer, without_models
 
 
 @pytest.fixture
@@ -19,7 +20,7 @@ def hub(tmp_path):
 
     class Handler(BaseHTTPRequestHandler):
         def do_HEAD(self):
-            server.requests += 1
+            server.requests.append((self.path, self.headers["User-Agent"]))
             self.send_response(200 if self.path.endswith(SEGMENTATION.file) else 404)
             self.send_header("X-Repo-Commit", SEGMENTATION.revision)
             self.send_header("ETag", '"tag"')
@@ -31,7 +32,7 @@ def hub(tmp_path):
             self.wfile.write(server.body)
 
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
-        server.requests, server.body = 0, b""
+        server.requests, server.body = [], b""
         server.variables = at_hub(tmp_path, server.server_port)
         threading.Thread(target=server.serve_forever, daemon=True).start()
         yield server
@@ -55,9 +56,9 @@ def test_a_model_is_downloaded_once_and_then_needs_no_network(hub, segmentation)
     assert "segmentation  present" in listing.stdout
     assert "embedding     missing" in listing.stdout
 
-    hub.requests = 0
+    hub.requests.clear()
     run = command("diarize", EXAMPLE, "--segmenter=neural", "--voices=gaussian", **hub.variables)
-    assert (run.returncode, hub.requests) == (0, 0)
+    assert (run.returncode, hub.requests) == (0, [])
 
 
 def test_a_download_with_the_wrong_hash_is_deleted(hub, tmp_path):
@@ -101,3 +102,31 @@ def test_the_model_folder_is_used_and_a_broken_file_in_it_is_named(tmp_path, seg
     run = command("diarize", EXAMPLE, **variables)
     assert run.returncode == 1
     assert f"{copy} is not the segmentation-3.0 network" in run.stderr
+
+
+def test_a_cached_model_that_is_damaged_is_never_used_and_is_fetched_again(
+    hub, segmentation, tmp_path
+):
+    hub.body = segmentation.read_bytes()
+    arguments = "diarize", EXAMPLE, "--segmenter=neural", "--voices=gaussian", "--format=rttm"
+    sound = command(*arguments, **hub.variables).stdout
+    (cached,) = tmp_path.glob(f"*/snapshots/*/{SEGMENTATION.file}")
+    status = cached.stat()
+    cached.write_bytes(hub.body[:3_000_000] + bytes(99_999) + hub.body[3_099_999:])
+    os.utime(cached, ns=(status.st_atime_ns, status.st_mtime_ns))
+
+    offline = without_models(tmp_path)
+    assert "segmentation  missing" in command("models", **offline).stdout
+    refused = command(*arguments, **offline)
+    assert (refused.returncode, "damaged" in refused.stderr) == (1, True)
+    assert command(*arguments, **hub.variables).stdout == sound != ""
+    assert cached.read_bytes() == hub.body
+
+
+def test_the_hub_is_asked_only_for_files_and_told_only_its_clients_versions(hub, segmentation):
+    hub.body = segmentation.read_bytes()
+    command("models", **hub.variables | INHERITED_OPT_OUTS)
+    assert hub.requests
+    for path, agent in hub.requests:
+        assert "/resolve/" in path
+        assert [part.split("/")[0] for part in agent.split("; ")] == ["unknown", "hf_hub", "python"]

@@ -1,3 +1,5 @@
+import unicodedata
+
 import pytest
 
 from diarist import AnnotationError
@@ -13,6 +15,8 @@ RTTM = "SPEAKER café 1 0.5 2 <NA> <NA> Zoë <NA> <NA>\nSPEAKER café 1 3 1 <NA>
         RTTM.encode(),
         RTTM.replace("\n", "\r\n").encode("utf-8-sig"),
         RTTM.encode("utf-16"),
+        RTTM.replace("é", "e\N{COMBINING ACUTE ACCENT}", 1).encode(),
+        unicodedata.normalize("NFD", RTTM).encode(),
         RTTM.replace(" ", "\t").encode(),
         RTTM.replace(" <NA> <NA>\n", "\n\n").encode(),
         f";; note\nSPKR-INFO café 1 <NA> <NA> <NA> unknown b <NA>\n{RTTM}".encode(),
@@ -39,8 +43,8 @@ def test_a_bad_line_is_named(tmp_path, old, new, cause):
 
 
 def test_an_empty_file_is_a_silent_recording(tmp_path):
-    (tmp_path / "hold music.rttm").touch()
-    assert read_rttm(tmp_path) == {"hold_music": result()}
+    (tmp_path / unicodedata.normalize("NFD", "café music.rttm")).touch()
+    assert read_rttm(tmp_path) == {"café_music": result()}
 
 
 def test_uem_gives_regions(tmp_path):
