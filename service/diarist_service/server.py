@@ -11,13 +11,13 @@ import uvicorn
 from fastapi import FastAPI
 
 from diarist import OptionError
-from diarist_service import logs, protocols
+from diarist_service import logs
 from diarist_service.app import create_app
 from diarist_service.live.link import LAST_WORDS_S
 from diarist_service.service import RUN_DIR, Service
 from diarist_service.settings import Settings
-
-LARGEST_FRAME_BYTES = 16 * 2**20
+from diarist_service.transport.http import Http
+from diarist_service.transport.websocket import LARGEST_FRAME_BYTES, WebSocket
 
 
 def serve(given: Mapping[str, object]) -> None:
@@ -38,8 +38,8 @@ def serve(given: Mapping[str, object]) -> None:
             host=settings.host,
             port=settings.port,
             workers=settings.workers,
-            http=protocols.Http,
-            ws=protocols.WebSocket,
+            http=Http,
+            ws=WebSocket,
             timeout_keep_alive=math.ceil(settings.idle_seconds),
             # Uploads that outlast the drain are answered before this.
             timeout_graceful_shutdown=math.ceil(settings.drain_seconds + LAST_WORDS_S),

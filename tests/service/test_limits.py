@@ -11,7 +11,16 @@ from diarist.options import AudioFormat, Options
 from diarist_service.errors import FullError
 from diarist_service.live import admission, pacing
 from diarist_service.settings import Settings
-from tests.serving import END, converse, open_stream, parse, refusal, serving, start_upload
+from tests.serving import (
+    END,
+    KEEPALIVE,
+    converse,
+    open_stream,
+    parse,
+    refusal,
+    serving,
+    start_upload,
+)
 from tests.support import RATE, diarizer, encode, s16, speech, wait_until, wav
 
 LIMITS = {
@@ -112,8 +121,10 @@ def test_a_frame_that_is_too_large_closes_the_stream_with_the_limit(small):
 
 
 def test_a_text_frame_or_a_field_that_is_far_too_long_is_refused(small):
-    (_, error), _ = converse(small, "", '{"type":"keepalive"}' + " " * 2**22)
-    assert (error.code, "4 MiB" in error.message) == ("bad_frame", True)
+    assert converse(small, "", KEEPALIVE + " " * (2**22 - 99), END)[1] == 1000
+    with open_stream(small, "") as stream, pytest.raises(ConnectionClosed, match=rf"1009.*{2**22}"):  # noqa: PT012
+        stream.socket.sendall(b"\x81\xff" + (2**23).to_bytes(8) + bytes(4) + b" " * (2**22 + 1))
+        stream.recv(30), stream.recv(30)
     reply = small.post("/v1/diarize", files={"file": b"1"}, data={"language": "x" * 9999})
     assert (*refusal(reply), "'language'" in reply.json()["message"]) == (413, "too_large", True)
 

@@ -26,12 +26,11 @@ from diarist_service.errors import (
 )
 from diarist_service.fairness.rations import Ration
 from diarist_service.fairness.shares import to_displace
-from diarist_service.fairness.trickle import Trickle
+from diarist_service.fairness.trickle import LEAST_HTTP_BYTES_PER_S, Trickle
 from diarist_service.keys import Caller
 from diarist_service.settings import Settings
 
 ABANDONED_S = 120  # a file that nothing has claimed for this long was left by a crash
-LEAST_BYTES_PER_S = 500  # a tenth of what the slowest mobile network carries
 _PREFIX = "tmp"  # of an upload's folder
 
 
@@ -121,7 +120,7 @@ class Uploads:
 
     async def _chunks(self, request: Request) -> AsyncIterator[bytes]:
         chunks, size, idle_s = request.stream(), 0, self._settings.idle_seconds
-        trickle = Trickle(idle_s, LEAST_BYTES_PER_S)
+        trickle = Trickle(idle_s, LEAST_HTTP_BYTES_PER_S)
         try:
             while True:
                 began = time.monotonic()

@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+LEAST_HTTP_BYTES_PER_S = 500  # a tenth of what the slowest mobile network carries
+
 
 @dataclass
 class Trickle:

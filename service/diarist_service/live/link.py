@@ -12,19 +12,18 @@ from pydantic import BaseModel
 from pydantic_core import to_json
 
 from diarist import DiaristError
-from diarist_service.errors import FrameError, IdleError
+from diarist_service.errors import IdleError
 from diarist_service.fairness.rations import Ration
 from diarist_service.keys import Caller
 from diarist_service.live.idleness import Idleness
-from diarist_service.protocols import PING, PONG
 from diarist_service.settings import Settings
+from diarist_service.transport.websocket import PING, PONG
 
 T = TypeVar("T")
 Message = BaseModel | dict[str, Any]
 
 LAST_WORDS_S = 5  # for a stream that has ended to send what it still has
-# Only names are long, and a hundred of the largest voiceprints are 2 MB.
-SHORT_TEXT, LONGEST_TEXT = 2**10, 4 * 2**20
+SHORT_TEXT = 2**10  # characters. Only names are longer, and parsing those is rationed.
 
 
 class Link(io.RawIOBase):
@@ -74,8 +73,6 @@ class Link(io.RawIOBase):
                 break
             else:
                 text, self._text = self._text, None
-                if len(text) > LONGEST_TEXT:
-                    raise FrameError(f"a text frame may have {LONGEST_TEXT // 2**20} MiB at most")
                 with self.ration.parsing() if len(text) > SHORT_TEXT else nullcontext():
                     self.on_text(text)
         return bytes(self._unread[:least])

@@ -1,20 +1,12 @@
-"""Uvicorn's HTTP and WebSocket protocols, with what ASGI does not let an application do itself."""
+"""HTTP connections that cannot be held open by sending or reading next to nothing."""
 
 import asyncio
-from typing import Any
 
 from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
-from uvicorn.protocols.websockets.websockets_sansio_impl import WebSocketsSansIOProtocol
-from websockets.frames import Frame
 
-from diarist_service.batch.uploads import LEAST_BYTES_PER_S
+from diarist_service.fairness.trickle import LEAST_HTTP_BYTES_PER_S
 
 LARGEST_HEAD_BYTES = 2**16  # of a request line with its headers
-
-# ASGI messages of our own. The pong shows that the client has read all that came before the ping.
-PING: Any = {"type": "websocket.send", "ping": True}
-PONG: Any = {"type": "websocket.receive", "pong": True}
-_PAYLOAD = b"diarist"
 
 
 class Http(HttpToolsProtocol):
@@ -73,27 +65,7 @@ class Http(HttpToolsProtocol):
 
     def _check(self, unsent_before: int) -> None:
         unsent = self.transport.get_write_buffer_size()
-        if unsent and unsent_before - unsent >= LEAST_BYTES_PER_S * self.timeout_keep_alive:
+        if unsent and unsent_before - unsent >= LEAST_HTTP_BYTES_PER_S * self.timeout_keep_alive:
             self._watch()
         elif unsent or self.cycle is None or self.cycle.response_complete:
             self.transport.abort()
-
-
-class WebSocket(WebSocketsSansIOProtocol):
-    """Lets the application send `PING` and receive `PONG`."""
-
-    _awaits_pong = False
-
-    async def send(self, message: Any) -> None:
-        if message is not PING:
-            await super().send(message)
-        elif not self.transport.is_closing():
-            self.conn.send_ping(_PAYLOAD)
-            self.transport.write(b"".join(self.conn.data_to_send()))
-            self._awaits_pong = True
-
-    def handle_pong(self, event: Frame) -> None:
-        if self._awaits_pong and bytes(event.data) == _PAYLOAD:
-            self._awaits_pong = False
-            self.queue.put_nowait(PONG)
-        super().handle_pong(event)
