@@ -73,7 +73,7 @@ def test_by_default_the_room_for_streams_follows_their_cost_and_their_lag(tmp_pa
     assert room(diarizer()) > 1.5 * usual >= 60
     assert usual / room(networks(latency=0.25)) == pytest.approx(1.7, abs=0.1)
     assert room(diarizer(), AudioFormat(sample_rate=48_000, channels=2)) == room(diarizer())
-    assert room(diarizer(), AudioFormat(sample_rate=384_000, channels=64)) == 2
+    assert room(diarizer(), AudioFormat(sample_rate=384_000, channels=64)) == 4
 
     monkeypatch.setattr(admission, "recent_lag", lag := pacing.RecentLag())
     lag.note(2 * admission.LATE_S)

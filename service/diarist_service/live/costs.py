@@ -13,7 +13,7 @@ PYTHON_CORES = 0.009
 # The part of those costs that is spent on each step. A shorter latency takes more steps.
 PER_STEP = 0.24
 # Of its process, for each million samples a second beyond those of stereo at 48 kHz.
-WIDTH_CORES, USUAL_SAMPLES_PER_S = 0.02, 96_000
+WIDTH_CORES, USUAL_SAMPLES_PER_S = 0.008, 96_000
 USABLE = 0.85  # of the cores. Nearer to 1, steps queue behind each other.
 LARGEST_SHARE = 0.5  # so that no one stream keeps every other out
 
