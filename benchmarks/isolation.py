@@ -121,7 +121,7 @@ def exports(hog: Hog, result: dict[str, Any], output_format: str) -> list[Awaita
 
 def long_names(hog: Hog) -> list[Awaitable[None]]:
     result = twelve_hours("x" * 100_000, captions=1)
-    result["captions"][0] |= {"text": "so " * 100_000, "words": []}
+    result["captions"][0] |= {"text": "so " * 399_000, "words": []}
     return exports(hog, result, "srt")
 
 
@@ -162,7 +162,7 @@ SCENARIOS: dict[str, Callable[[Hog], list[Awaitable[None]]]] = {
     ),
     "exports of 12 hours, as JSON": lambda hog: exports(hog, twelve_hours(), "json"),
     "exports of 12 hours, as SRT": lambda hog: exports(hog, twelve_hours(), "srt"),
-    "SRT with a name of 100 kB": long_names,
+    "SRT of 399,000 words under a name of 100 kB": long_names,
     "12 hours of words": many_words,
     "a token holds every place with keepalives and drips": every_place,
     "60 streams at a latency of 0.25 s": streams(60, "latency=0.25", 1.5),

@@ -97,6 +97,8 @@ class Streaming:
             if self._is_new(event):
                 yield event
             if isinstance(event, Summary):
+                if not self._can_resume:
+                    _check_ending(socket)
                 return
 
     def _begin(self, socket: ClientConnection, ready: Ready) -> None:
@@ -138,6 +140,13 @@ class Streaming:
             log.warning("The connection was lost, and the stream will be resumed: %s", error)
         # At random, so that a dead replica's clients do not all come back at once.
         time.sleep(random.uniform(0.5, 1) * min(LONGEST_WAIT_S, FIRST_WAIT_S + now - self._lost_at))
+
+
+def _check_ending(socket: ClientConnection) -> None:
+    """A stream that the service cut off gets the summary of what was heard, and then an error."""
+    with suppress(WebSocketException, TimeoutError):
+        if isinstance(event := _EVENTS.validate_json(socket.recv(QUIET_S)), Error):
+            raise ServiceError(event)
 
 
 def _receive(socket: ClientConnection) -> str | bytes:

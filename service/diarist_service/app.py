@@ -9,6 +9,7 @@ from fastapi.middleware.cors import CORSMiddleware
 
 from diarist_service import errors, logs, operations, page
 from diarist_service.batch import routes as batch
+from diarist_service.batch.replies import ADVICE_HEADER
 from diarist_service.deepgram import routes as deepgram
 from diarist_service.guard import Guard, trusted_origins
 from diarist_service.jobs import routes as jobs
@@ -61,7 +62,7 @@ def create_app(settings: Settings | None = None) -> FastAPI:
         allow_origins=trusted_origins(settings),
         allow_methods=["*"],
         allow_headers=["*"],
-        expose_headers=["Location", "Retry-After"],
+        expose_headers=["Location", "Retry-After", ADVICE_HEADER],
     )
     app.add_middleware(Guard, settings)
     app.add_middleware(logs.RequestLog)

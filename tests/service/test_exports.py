@@ -43,3 +43,10 @@ def test_what_is_not_a_result_is_refused_with_its_first_fault(server, fields, ca
 
 def test_too_many_values_are_refused_before_they_are_parsed(server):
     assert refusal(export(server, "json", turns=[[]] * 500_000)) == (413, "too_large")
+    wordy = [caption(TURNS[0], text="a " * 500_000)]
+    assert refusal(export(server, "srt", captions=wordy)) == (413, "too_large")
+
+
+def test_advice_reaches_the_caller_in_every_format(server):
+    reply = export(server, "srt", advice="Words are missing\r\nX: é")
+    assert reply.headers["Diarist-Advice"] == "Words are missing X: ?"

@@ -208,3 +208,18 @@ def test_a_client_whose_audio_is_a_byte_off_stops_with_an_error(server, monkeypa
         audio = paced({1: lambda: time.sleep(1), 9: lambda: time.sleep(1), 10: relay.cut})
         with pytest.raises(ServiceError, match="wants audio from byte"):
             list(Client(relay.http, "a" * 16).stream(audio, sample_rate=RATE))
+
+
+def test_the_client_does_not_take_a_stream_that_was_cut_off_for_a_whole_one(tmp_path):
+    def audio():
+        yield encode(speech(6), "webm", "libopus", live=True)
+        wait_until(lambda: server.process.poll() is not None)
+
+    events = []
+    with serving(tmp_path, DIARIST_DRAIN_SECONDS=0) as server:
+        stream = Client(server.http).stream(audio())
+        next(event for event in stream if event.type == "turn_start")
+        server.process.terminate()
+        with pytest.raises(ServiceError, match="stopping"):
+            events.extend(stream)
+    assert events[-1].type == "summary"

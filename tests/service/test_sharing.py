@@ -75,15 +75,21 @@ def token(server, key=HOG):
     return server.post("/v1/tokens", headers=bearer(key)).json()["token"]
 
 
-def fill_with_streams(stack, server, secret):
+def fill_with_streams(stack, server, secret, query=RAW):
     wait_until(lambda: not server.metrics(headers=bearer(HOG))["diarist_streams"])
     held = []
     for _ in range(4):
         held.append(
-            stack.enter_context(open_stream(server, RAW, additional_headers=bearer(secret)))
+            stack.enter_context(open_stream(server, query, additional_headers=bearer(secret)))
         )
         assert parse(held[-1].recv(30)).type == "ready"
     return held
+
+
+def talk(stream):
+    stream.send(s16(speech(4)))
+    while parse(stream.recv(30)).type != "turn_start":
+        pass
 
 
 @pytest.mark.parametrize("newcomer", ["another key", "another token"])
@@ -91,9 +97,11 @@ def test_a_token_that_holds_every_stream_gives_its_newest_to_a_newcomer(server, 
     secret, other = token(server), OTHER if newcomer == "another key" else token(server)
     with ExitStack() as stack:
         *older, newest = fill_with_streams(stack, server, secret)
+        talk(newest)
         assert converse(server, RAW, END, additional_headers=bearer(secret))[0][0].code == "full"
         assert converse(server, RAW, END, additional_headers=bearer(other))[1] == 1000
-        (error,) = remaining(newest)
+        *_, summary, error = remaining(newest)
+        assert summary.speakers == ["S1"]
         assert (error.code, "fair share" in error.message, newest.close_code) == (
             "full",
             True,
@@ -107,9 +115,9 @@ def test_a_token_that_holds_every_stream_gives_its_newest_to_a_newcomer(server, 
 def test_a_stream_that_is_displaced_can_resume_and_this_works_across_processes(tmp_path):
     settings = KEYS | {"DIARIST_MAX_STREAMS": 4}
     with serving(tmp_path, "--workers=2", **settings) as server, ExitStack() as stack:
-        held = fill_with_streams(stack, server, HOG)
+        held = fill_with_streams(stack, server, HOG, f"{RAW}&resumable=true")
         for stream in held:
-            stream.send(s16(speech(3)))
+            talk(stream)
         for _ in range(2):
             newcomer = stack.enter_context(
                 open_stream(server, RAW, additional_headers=bearer(OTHER))
@@ -120,12 +128,12 @@ def test_a_stream_that_is_displaced_can_resume_and_this_works_across_processes(t
             *_, checkpoint, error = remaining(stream)
             assert (checkpoint.type, error.code) == ("checkpoint", "full")
         held[0].close()
-        resume = f"resume={checkpoint.token}", s16(speech(3))[checkpoint.offset :], END
+        resume = f"resume={checkpoint.token}", s16(speech(4))[checkpoint.offset :], END
         hog = {"additional_headers": bearer(HOG)}
         events = wait_until(
             lambda: (said := converse(server, *resume, **hog))[1] == 1000 and said[0]
         )
-    assert events[-1].duration == 3
+    assert events[-1].duration == 4
 
 
 def test_a_token_that_holds_every_upload_gives_one_up(server):

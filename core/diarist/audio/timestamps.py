@@ -9,6 +9,7 @@ import av
 from diarist.errors import AudioError, TooLongError
 
 JITTER_S = 0.1  # timestamps this far from where they are expected still mean continuous audio
+START_SPREAD_S = 1.0  # by which the first timestamps of two whole recordings may differ
 # Where a sender can reset its timestamps, a longer jump is such a reset and not a gap.
 LONGEST_DROPOUT_S = 600
 # A few bytes can declare days of silence, so gaps of over LONG_GAP_S have a limit in all.
@@ -49,15 +50,16 @@ class PlayerClock:
             self._first_s = timestamp_s
         went_back, self._latest_s = timestamp_s < self._latest_s - JITTER_S, timestamp_s
         # Going back to the very start is how a second recording, appended to the first, begins.
-        if went_back and not self.may_reset and abs(timestamp_s - self._first_s) > JITTER_S:
+        is_start = -START_SPREAD_S < timestamp_s - self._first_s <= JITTER_S
+        if went_back and not self.may_reset and not is_start:
             raise AudioError(
                 f"the recording's fragments are out of order or repeated: after "
                 f"{self.position_s:.1f} s it goes back to {timestamp_s:.1f} s"
             )
         gap_s = 0.0 if self.origin_s is None else timestamp_s - self.origin_s - self.position_s
         # Small gaps are left to add up until they are worth filling, unless they are estimates.
-        is_error = self.is_bare and gap_s <= JITTER_S
-        if self.origin_s is None or went_back or is_error or gap_s > self.longest_gap_s:
+        is_misestimate = self.is_bare and gap_s <= JITTER_S
+        if self.origin_s is None or went_back or is_misestimate or gap_s > self.longest_gap_s:
             self.origin_s, gap_s = timestamp_s - self.position_s, 0.0
         self._count_gap(gap_s)
         return self.position_s + gap_s

@@ -85,5 +85,5 @@ def _flagged(stream: av.AudioStream) -> bool:
 
 def _is_alternative(stream: av.AudioStream, main: av.AudioStream) -> bool:
     """The default flag tells nothing, since recorders set it on the first of their tracks only."""
-    in_another_language = stream.language not in (None, "", "und", main.language)
-    return in_another_language or _flagged(stream) or _flagged(main)
+    languages = {stream.language, main.language} - {None, "", "und"}
+    return len(languages) > 1 or _flagged(stream) or _flagged(main)

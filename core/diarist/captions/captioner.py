@@ -62,6 +62,7 @@ class Captioner:
         self._working: set[Callable[..., None]] = set()
         self._drafted = 0
         self._is_closed = False
+        self._failure: Exception | None = None
 
     def hear(self, block: Floats, events: Sequence[SpeakerEvent], quiet: int | None) -> None:
         state, phraser = self._state, self._state.phraser
@@ -103,6 +104,8 @@ class Captioner:
             self._changed.wait_for(
                 lambda: self._is_closed or (is_near() and (backlog_s or not self._working))
             )
+            if self._failure:
+                raise self._failure
             if self._on_caption:
                 return []
             unread, self._state.unread = self._state.unread, []
@@ -141,9 +144,9 @@ class Captioner:
         def run() -> None:
             try:
                 work(*arguments)
-            except BaseException:
-                self.close()  # a fault of our own, which starting again would only repeat
-                raise
+            except Exception as error:  # a fault of our own, which starting again would repeat
+                self._failure = error
+                self.close()
             with self._changed:
                 self._working.remove(work)
                 self._wake()

@@ -7,7 +7,7 @@ from contextlib import ExitStack
 import numpy as np
 
 from diarist.arrays import Floats, Mask, bridge, stretches
-from diarist.audio.container import Track
+from diarist.audio.container import OnProgress, Track
 from diarist.clock import seconds
 from diarist.errors import AudioError
 from diarist.features.spectrum import MEL_BANDS
@@ -51,7 +51,7 @@ class Party:
         self._amplitudes.append(np.sqrt(mel.sum(axis=1)))
 
 
-def diarize_channels(track: Track, stages: Stages) -> Result:
+def diarize_channels(track: Track, stages: Stages, on_progress: OnProgress | None) -> Result:
     """The first channel is S1, the second S2, and so on."""
     if track.format.channels == 1:
         raise AudioError(
@@ -72,28 +72,31 @@ def diarize_channels(track: Track, stages: Stages) -> Result:
             raise AudioError(
                 "per_channel needs a party on each channel, but all carry the same sound"
             )
-        talking = speech & ~_echoes(parties, speech)
+        talking, duration_s = speech.copy(), parties[0].hearing.duration_s
+        for start in range(0, speech.shape[1], BLOCK_FRAMES):
+            talking[:, start : start + BLOCK_FRAMES] &= ~_echoes(parties, speech, start)
+            if on_progress:  # all the audio has been read, so this only shows that work goes on
+                on_progress(duration_s, duration_s)
     turns = [
         (seconds(start), seconds(end), label(channel))
         for channel, frames in enumerate(talking, 1)
         for start, end in stretches(bridge(frames, BREATH_FRAMES))
         if end - start >= SCRAP_FRAMES
     ]
-    return Result.of(turns, parties[0].hearing.duration_s)
+    return Result.of(turns, duration_s)
 
 
-def _echoes(parties: list[Party], speech: Mask) -> Mask:
-    """Where each channel has only the echo of another. [channels, frames]"""
-    echoes = np.zeros_like(speech)
-    for start in range(0, speech.shape[1], BLOCK_FRAMES):
-        block, first = slice(start, start + BLOCK_FRAMES), max(0, start - CONTEXT_FRAMES)
-        last = block.stop + CONTEXT_FRAMES
-        active = np.flatnonzero(speech[:, first:last].any(axis=1))
-        spectra = {channel: parties[channel].spectra.read(first, last) for channel in active}
-        for channel, source in itertools.permutations(active, 2):
-            if speech[channel, block].any():
-                found = echo_frames(spectra[channel], spectra[source])
-                echoes[channel, block] |= found[start - first :][:BLOCK_FRAMES]
+def _echoes(parties: list[Party], speech: Mask, start: int) -> Mask:
+    """Where, in the block from `start`, a channel has only another's echo. [channels, frames]"""
+    block = speech[:, start : start + BLOCK_FRAMES]
+    first, last = max(0, start - CONTEXT_FRAMES), start + BLOCK_FRAMES + CONTEXT_FRAMES
+    active = np.flatnonzero(speech[:, first:last].any(axis=1))
+    spectra = {channel: parties[channel].spectra.read(first, last) for channel in active}
+    echoes = np.zeros_like(block)
+    for channel, source in itertools.permutations(active, 2):
+        if block[channel].any():
+            found = echo_frames(spectra[channel], spectra[source])
+            echoes[channel] |= found[start - first :][:BLOCK_FRAMES]
     return echoes
 
 

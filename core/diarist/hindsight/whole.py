@@ -37,7 +37,9 @@ def label(
             raise OptionError(
                 "with per_channel the channels are the speakers, so give no count or voiceprints"
             )
-        return diarize_channels(heard, stages)
+        return diarize_channels(
+            heard, stages, scaled(on_progress, 0, TURNS_SHARE if recogniser else 1)
+        )
 
     if recogniser is None:
         return turns(track)

@@ -3,7 +3,9 @@
 Words and results can be large, so only a worker process reads those.
 """
 
+import itertools
 import json
+import re
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -69,6 +71,12 @@ def result(upload: Upload) -> Result:
         _check_times(caption, f"caption {number}")
         for word in caption.words:
             _check_times(word, f"a word of caption {number}")
+    # Subtitles give times to each word of a text, even if the caption lists none.
+    spoken = (
+        word for caption in given.captions or () for word in re.finditer(r"\S+", caption.text)
+    )
+    if next(itertools.islice(spoken, MOST_OBJECTS, None), None):
+        raise TooLargeError(f"the captions' texts may have {MOST_OBJECTS} words in all")
     ordered = given.model_copy(update={"turns": sorted(given.turns, key=lambda turn: turn.start)})
     if given.captions is None:
         return ordered

@@ -52,7 +52,7 @@ class View(Lenient):
         output_format, name = self.format or "json", PurePosixPath(file_name).stem or "audio"
         text = writers.write(self.shown(result), output_format, name)
         charset = "" if output_format == "json" else "; charset=utf-8"
-        return Reply(text.encode(), MEDIA_TYPES[output_format] + charset, audio_s)
+        return Reply(text.encode(), MEDIA_TYPES[output_format] + charset, audio_s, result.advice)
 
 
 class Order(View, AudioQuery):

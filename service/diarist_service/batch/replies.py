@@ -10,6 +10,9 @@ from typing import Self
 from fastapi import Response
 from fastapi.responses import StreamingResponse
 
+from diarist.text import one_line
+
+ADVICE_HEADER = "Diarist-Advice"
 LARGEST_IN_MEMORY_BYTES = 2**20  # a larger reply waits for its client in a temporary file
 PIECE_BYTES = 2**16
 
@@ -19,6 +22,7 @@ class Reply:
     body: bytes
     media_type: str
     audio_s: float = 0.0  # that was computed for it
+    advice: str | None = None  # a result's, for which most formats have no place
 
     @classmethod
     def of_json(cls, document: object, audio_s: float) -> Self:
@@ -28,6 +32,10 @@ class Reply:
     def response(self, headers: Mapping[str, str] | None = None) -> Response:
         """It may write to the disk, so call it off the event loop."""
         headers = {"X-Content-Type-Options": "nosniff", **(headers or {})}
+        if self.advice:
+            headers[ADVICE_HEADER] = (
+                one_line(self.advice[:999]).strip().encode("ascii", "replace").decode()
+            )
         if len(self.body) > LARGEST_IN_MEMORY_BYTES:
             with suppress(OSError):  # results can still be fetched when the disk is full
                 headers["Content-Length"] = str(len(self.body))

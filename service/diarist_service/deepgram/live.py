@@ -79,7 +79,8 @@ class Call:
 
     def _on_text(self, text: str) -> None:
         try:
-            frame = json.loads(text)
+            with self._link.parsing(text):
+                frame = json.loads(text)
         except (ValueError, RecursionError):
             frame = None
         match frame:

@@ -26,7 +26,8 @@ class Ration:
         # One more than the cores keeps them busy, since a step also waits for Python's lock.
         self._token = _semaphore(cores() + 1, "steps", caller.owner, caller.token)
         self._key = _semaphore(cores() + 2, "steps", caller.owner)
-        self._parser = _semaphore(1, "parsing", caller.owner)
+        self._token_parser = _semaphore(1, "parsing", caller.owner, caller.token)
+        self._key_parser = _semaphore(1, "parsing", caller.owner)
 
     @contextmanager
     def step(self) -> Iterator[None]:
@@ -36,11 +37,15 @@ class Ration:
 
     @contextmanager
     def parsing(self) -> Iterator[None]:
-        """Around reading what the caller sent, whose cost is the caller's to choose."""
-        with self._parser:
+        """Around parsing what the caller sent, whose cost the caller chooses.
+
+        The key's other requests wait meanwhile, so nothing inside may wait for the network.
+        """
+        with self._token_parser:
             began_s = time.thread_time()
             try:
-                yield
+                with self._key_parser:
+                    yield
             finally:
                 if (spent_s := time.thread_time() - began_s) > QUICK_S:
                     time.sleep(REST_FACTOR * spent_s)

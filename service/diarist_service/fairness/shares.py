@@ -1,7 +1,8 @@
 """Who must give up a place when the service is full and another caller comes.
 
 Places are shared equally between keys, and a key's part equally between its tokens. Only a caller
-who has more than the newcomer would have loses a place, and never their last one.
+who has more than the newcomer would have loses a place. No key loses its last one, and no token
+loses its last one to another token of the same key.
 """
 
 from collections import defaultdict

@@ -1,4 +1,4 @@
-"""A queue for worker processes in which no caller waits behind another's long recordings."""
+"""A queue for worker processes in which one caller's long recordings do not hold up another."""
 
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
@@ -48,6 +48,7 @@ class Turns:
 
         # Sorting is stable, so equals go in order of arrival.
         for ticket in sorted(waiting, key=counts):
-            if len(running) < self._size + counts(ticket).count(0):
+            extra_turns = sum(count == 0 for count in counts(ticket))
+            if len(running) < self._size + extra_turns:
                 ticket.called.set()
                 running.append(ticket.caller)

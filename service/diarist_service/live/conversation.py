@@ -10,7 +10,7 @@ from pydantic import model_validator
 from diarist import Caption, DiaristError, Stream, VoiceprintError
 from diarist.events import Ready, VoiceprintReply
 from diarist.options import AudioFormat
-from diarist_service.errors import FrameError, IdleError, ReplacedError
+from diarist_service.errors import FrameError, IdleError, ReplacedError, RestartError
 from diarist_service.live import frames, session
 from diarist_service.live.admission import Place
 from diarist_service.live.link import Link
@@ -79,15 +79,22 @@ class Conversation:
         link, query = self._link, self._query
         start = functools.partial(self._start, place)
         stream = session.pump(link, query.raw, start, self._checkpoint, query.track)
-        if isinstance(link.cut_off_by, ReplacedError):
-            return False
-        if link.cut_off_by and self._is_kept:
-            self._checkpoint(now=True)
+        if link.cut_off_by and self._hand_over(link.cut_off_by):
             return False
         link.send(stream.end_turns())
         stream.catch_up()
         link.send([stream.summary()])
         return True
+
+    def _hand_over(self, reason: DiaristError) -> bool:
+        """Leave a stream that was cut off to be resumed. False if it needs its summary instead."""
+        if isinstance(reason, ReplacedError):
+            return True
+        if self._link.can_move:
+            self._checkpoint(now=True)
+            return True
+        # A client that has not said that it resumes may do so after a restart, as all are told to.
+        return isinstance(reason, RestartError) and self._checkpoint(now=True)
 
     def _ready(self) -> Ready:
         diarizer, resumed = self._diarizer, self._stream
@@ -112,7 +119,9 @@ class Conversation:
         self._link.try_send([caption])
 
     def _on_text(self, text: str) -> None:
-        match frames.parse(text):
+        with self._link.parsing(text):
+            frame = frames.parse(text)
+        match frame:
             case frames.End():
                 self._link.end()
             case frames.KeepAlive():
@@ -120,7 +129,8 @@ class Conversation:
             case frames.Names() if self._stream:
                 raise FrameError("names go before any audio, and a resumed stream has its own")
             case frames.Names(names=names):
-                self._diarizer.roster(self._names | names)
+                with self._link.parsing(text):
+                    self._diarizer.roster(self._names | names)
                 self._names |= names
             case frames.VoiceprintRequest(speaker=speaker):
                 self._link.send([self._voiceprint(speaker)])
@@ -133,11 +143,12 @@ class Conversation:
         except VoiceprintError as error:
             return VoiceprintReply(speaker=speaker, message=str(error))
 
-    def _checkpoint(self, now: bool = False) -> None:
-        """Not before the first audio, since names may still be on their way."""
-        stream = self._stream
+    def _checkpoint(self, now: bool = False) -> bool:
+        """Whether one was sent. None is before the first audio, since names may still come."""
+        stream, events = self._stream, []
         if self._is_kept and stream and stream.bytes_fed and (now or self._trail.is_due):
-            self._link.send(self._trail.extend(self._options, stream))
+            self._link.send(events := self._trail.extend(self._options, stream))
+        return bool(events)
 
     @functools.cached_property
     def _options(self) -> dict[str, Any]:

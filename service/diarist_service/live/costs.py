@@ -10,7 +10,7 @@ VOICES_CORES = {"embedding": 0.014, "gaussian": 0.002}
 CAPTION_CORES = 0.15
 # Python runs one thread at a time, so any stream takes about this share of its process.
 PYTHON_CORES = 0.009
-# The part of those costs that is spent on each step. A shorter latency takes more steps.
+# The part of those costs that grows with the number of steps, so that 0.25 s costs 1.7 times 1 s.
 PER_STEP = 0.24
 # Of its process, for each million samples a second beyond those of stereo at 48 kHz.
 WIDTH_CORES, USUAL_SAMPLES_PER_S = 0.008, 96_000

@@ -4,7 +4,7 @@ import asyncio
 import io
 import time
 from collections.abc import AsyncIterator, Callable, Coroutine, Sequence
-from contextlib import asynccontextmanager, nullcontext, suppress
+from contextlib import AbstractContextManager, asynccontextmanager, nullcontext, suppress
 from typing import Any, TypeVar
 
 from fastapi import WebSocket, WebSocketDisconnect, status
@@ -23,7 +23,7 @@ T = TypeVar("T")
 Message = BaseModel | dict[str, Any]
 
 LAST_WORDS_S = 5  # for a stream that has ended to send what it still has
-SHORT_TEXT = 2**10  # characters. Only names are longer, and parsing those is rationed.
+SHORT_TEXT = 2**10  # characters. Only a frame of names is longer.
 
 
 class Link(io.RawIOBase):
@@ -37,7 +37,8 @@ class Link(io.RawIOBase):
         self._text: str | None = None
         self._ended = False
         self._failure: Exception | None = None
-        self._timeouts: dict[asyncio.Timeout, float] = {}  # and what is left of each if cut off
+        # The waits in progress, each with the seconds that it is still allowed after `cut_off`.
+        self._timeouts: dict[asyncio.Timeout, float] = {}
         # Called with each text frame, once all the audio before it has been taken.
         self.on_text: Callable[[str], None] = lambda _: None
         self.on_audio: Callable[[bytes], None] = lambda _: None
@@ -73,8 +74,7 @@ class Link(io.RawIOBase):
                 break
             else:
                 text, self._text = self._text, None
-                with self.ration.parsing() if len(text) > SHORT_TEXT else nullcontext():
-                    self.on_text(text)
+                self.on_text(text)
         return bytes(self._unread[:least])
 
     def take(self, most: int, least: int | None = None) -> bytes:
@@ -99,6 +99,10 @@ class Link(io.RawIOBase):
         """For a thread other than the stream's own, which will learn of a failure by itself."""
         with suppress(WebSocketDisconnect, IdleError):
             self.send(messages)
+
+    def parsing(self, text: str) -> AbstractContextManager[None]:
+        """Around parsing a text frame. A long one counts against the caller's ration."""
+        return self.ration.parsing() if len(text) > SHORT_TEXT else nullcontext()
 
     def has_arrived(self) -> bool:
         """Wait briefly for the client to show that it has read all that was sent."""

@@ -15,7 +15,7 @@ import psutil
 
 from diarist_service.keys import Caller
 
-# Any process takes a stream's place away by renaming its file. The stream's own then ends it.
+# Any process takes a stream's place away by renaming its file. Its own process then ends it.
 State = Literal["open", "displaced", "replaced"]
 
 

@@ -78,7 +78,7 @@ def pump(
     link: Link,
     raw: AudioFormat | None,
     start: Callable[[AudioFormat], S],
-    after_step: Callable[[], None] = lambda: None,
+    after_step: Callable[[], object] = lambda: None,
     track: int | None = None,
 ) -> S:
     """Feed all the client's audio to a sink, which is started when the first of it arrives."""

@@ -60,7 +60,8 @@ def test_fragments_out_of_order_are_an_error_that_says_so(fault, live):
 
 def test_a_recording_appended_to_another_follows_it():
     part = encode(speech(4), "webm", "libopus", 48_000, live=True)
-    assert seconds(2 * part) == pytest.approx(8, abs=0.06)
+    later = retimed(part, "webm", lambda _, time_s: time_s + 0.3)
+    assert [seconds(2 * part), seconds(later + part)] == pytest.approx([8, 8], abs=0.06)
 
 
 @pytest.mark.parametrize(("packets", "limit"), [(600, {}), (30, {"longest_s": 3600})])

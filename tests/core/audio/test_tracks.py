@@ -67,3 +67,8 @@ def test_a_track_whose_channels_would_cancel_is_not_lost():
     opposed = Sound(VOICE[:, None] * np.array([1, -1], "f"))
     samples, _ = decoded(muxed("matroska", Sound(VOICE), opposed, codec="flac"))
     assert samples[:, 1].std() == pytest.approx(VOICE.std(), rel=0.05)
+
+
+def test_a_track_is_not_taken_for_a_dub_just_because_it_alone_states_a_language():
+    recording = muxed("mp4", MAIN._replace(language=None), Sound(VOICE, 2, language="eng"))
+    assert onsets(recording) == pytest.approx([0, 2], abs=0.1)
