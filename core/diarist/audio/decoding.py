@@ -6,6 +6,7 @@ from typing import Any
 import av
 
 from diarist.arrays import Floats
+from diarist.audio import amr
 from diarist.audio.timestamps import JITTER_S, PlayerClock
 from diarist.clock import SAMPLE_RATE
 from diarist.errors import AudioError
@@ -16,27 +17,21 @@ MOST_BAD_PACKETS = 3  # and one more for each minute decoded
 # their audio may wait for it: in a file, where waiting costs only memory, and on a live stream.
 FILE_WAITING_S, LIVE_WAITING_S = 1800, 15
 
-# In a pause, a phone sends AMR packets of a few bytes that ask for comfort noise or for nothing.
-# FFmpeg cannot decode those.
-_AMR_CODECS, _AMR_PAUSE_BYTES, _AMR_PACKET_S = ("amrnb", "amrwb"), 6, 0.02
-
 
 class TrackDecoder:
     """One audio track's packets in, and an unbroken run of frames out, with silence in its gaps."""
 
     def __init__(self, stream: av.AudioStream, clock: PlayerClock) -> None:
         self.stream, self.clock = stream, clock
-        self._is_amr = stream.codec_context.name in _AMR_CODECS
         self._layout = stream.layout if stream.channels else av.AudioLayout("mono")
         self._rate = stream.sample_rate or SAMPLE_RATE
+        is_amr = stream.codec_context.name in amr.CODECS
+        self._comfort_noise = amr.ComfortNoise(self._rate) if is_amr else None
         self._skipped_to_s, self.bad_packets = 0.0, 0
 
     def decode(self, packet: "av.Packet[Any]") -> Iterator[av.AudioFrame]:
-        if self._is_amr and 0 < packet.size <= _AMR_PAUSE_BYTES:
-            yield from self._silence_until(self.clock.position_s + _AMR_PACKET_S)
-            return
         try:
-            frames = packet.decode()
+            frames = self._frames_of(packet)
         except av.InvalidDataError:
             # A tag or padding between packets looks like a bad one, and holds no audio.
             self.bad_packets += 1
@@ -58,6 +53,14 @@ class TrackDecoder:
         if time_s > self.clock.position_s + JITTER_S:
             self._skipped_to_s = time_s
             yield from self._silence_until(time_s)
+
+    def _frames_of(self, packet: "av.Packet[Any]") -> list[av.AudioFrame]:
+        if self._comfort_noise and 0 < packet.size <= amr.DESCRIPTOR_BYTES:
+            return [self._comfort_noise.frame_for(packet.size)]
+        frames = self.stream.decode(packet)
+        if self._comfort_noise and frames:
+            self._comfort_noise.hear(frames[-1])
+        return frames
 
     def _silence_until(self, time_s: float) -> Iterator[av.AudioFrame]:
         samples = round((time_s - self.clock.position_s) * self._rate)

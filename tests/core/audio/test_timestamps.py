@@ -6,7 +6,7 @@ import pytest
 from diarist import AudioError, TooLongError
 from diarist.audio.container import open_track
 from tests.media import Sound, decoded, muxed, onsets, retimed
-from tests.support import RATE, diarizer, encode, speech
+from tests.support import RATE, corpus, diarizer, encode, speech
 
 VOICE = speech(5)[RATE // 2 :]  # which starts at once
 FRAGMENTED = {"movflags": "frag_keyframe+empty_moov+delay_moov"}
@@ -81,9 +81,17 @@ def test_a_phone_recording_with_comfort_noise_keeps_its_pauses(header, speech_by
     """Each frame is 20 ms, and starts with a byte that holds its type."""
     sound = b"\x04" + np.random.default_rng(0).bytes(speech_bytes)
     pause = bytes([comfort_type << 3 | 4]) + bytes(5) + b"\x7c" * 9
-    samples, rate = decoded(header + 10 * pause + 50 * sound + 10 * pause)
+    lost = b"\x7c" * 50
+    samples, rate = decoded(header + 5 * pause + 50 * sound + 5 * pause + 50 * sound + lost)
     assert len(samples) == 5 * rate
-    assert [part.any() for part in np.split(samples, 5)] == [False, False, True, False, False]
+    opening, first, between, _, ending = np.split(samples, 5)
+    assert (opening.any(), ending.any()) == (False, False)
+    assert between.std() == pytest.approx(first[-rate // 50 :].std(), rel=0.2)
+
+
+def test_both_people_in_a_phone_recording_with_comfort_noise_are_found():
+    found = diarizer("neural", "embedding").diarize(corpus("failing/silence_frames.amr"))
+    assert (found.duration, len(found.speakers)) == (40, 2)
 
 
 @pytest.mark.parametrize("live", [False, True])
