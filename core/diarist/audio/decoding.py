@@ -84,7 +84,7 @@ def decode_tracks(
             for frame in decoder.decode(packet):
                 yield index, frame
                 decoded_s = decoder.clock.position_s
-                for other in range(len(decoders)):
+                for other in (*range(index), *range(index + 1, len(decoders))):
                     for silence in decoders[other].skip_to(decoded_s - lag_s):
                         yield other, silence
     except av.FFmpegError as error:
