@@ -197,8 +197,8 @@ def diarize(
 ) -> Result:
     """Who spoke when in a path, a binary file, a file's bytes, or an array with its `sample_rate`.
 
-    The other keywords are those of `Diarizer`.
-    With `method`, a system from the papers does it, and they are those of `papers.Choices`.
+    The keywords are those of `Diarizer.diarize`, and `options` are those of `Diarizer`. With
+    `method`, a system from the papers does the work, and `options` are those of `papers.Choices`.
     """
     if method:
         from diarist import papers  # noqa: PLC0415 - nothing else needs it, or scikit-learn

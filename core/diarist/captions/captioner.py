@@ -38,7 +38,7 @@ class CaptionState:
     next_id: int = 1
     sent: list[Caption] = field(default_factory=list)
     shown: list[Caption] = field(default_factory=list)  # interim captions
-    unread: list[Caption] = field(default_factory=list)  # not yet returned, or through the callback
+    unread: list[Caption] = field(default_factory=list)  # that the caller has not had yet
     missed: list[float] = field(default_factory=list)  # the start of each phrase that failed
 
     @classmethod
