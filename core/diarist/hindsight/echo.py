@@ -36,15 +36,17 @@ DUE_FRAMES = 20  # on each side of an echo, which the segmenter's turns overhang
 def echo_frames(channel: Floats, source: Floats) -> Mask:
     """For each frame of `channel`, whether it holds nothing but an echo of `source`."""
     nothing = np.zeros(len(channel), bool)
-    delay = _delay(channel, source)
+    details = _detail(channel), _detail(source)
+    delay = _delay(*details)
     # With no delay to say which is the copy, as between microphones in a room, it is the fainter.
     usable = ~nothing if delay else _level(source) > _level(channel)
-    if not (delay or _is_crosstalk(channel, source, usable)):
+    if not (delay or _is_crosstalk(*details, usable)):
         return nothing
     delayed = np.pad(source, ((delay, 0), (0, 0)), "minimum")[: len(source)]
-    fits = [_fit(channel, _reverberate(delayed, decay), usable) for decay in DECAYS]
+    noise = _noise(channel)
+    fits = [_fit(channel, noise, _reverberate(delayed, decay), usable) for decay in DECAYS]
     _, echo = min(fits, key=lambda fit: fit[0])
-    return _is_explained(channel, echo)
+    return _is_explained(channel, noise, echo)
 
 
 def _level(spectra: Floats) -> Floats:
@@ -53,16 +55,16 @@ def _level(spectra: Floats) -> Floats:
 
 
 def _delay(channel: Floats, source: Floats) -> int:
-    """By how many frames `channel` follows `source`, or 0 if it does not."""
-    likeness = _likeness(_detail(channel), _detail(source))[SURROUNDING_FRAMES:]
+    """By how many frames `channel` follows `source`, or 0 if it does not. Both are `_detail`s."""
+    likeness = _likeness(channel, source)[SURROUNDING_FRAMES:]
     before, here, after = (likeness[n : n + LONGEST_DELAY_FRAMES] for n in range(3))
     peaks = np.where((here > before) & (here >= after), here, 0)
     return int(peaks.argmax()) + 1 if peaks.max() > SIGNIFICANT else 0
 
 
 def _is_crosstalk(channel: Floats, source: Floats, louder: Mask) -> bool:
-    """Whether `channel` is like `source` with no delay, in the frames where that is `louder`."""
-    likeness = _likeness(_detail(channel), _detail(source) * louder[:, None])
+    """Whether two `_detail`s are alike with no delay, in the frames where `source` is `louder`."""
+    likeness = _likeness(channel, source * louder[:, None])
     return bool(likeness[SURROUNDING_FRAMES] > SIGNIFICANT)
 
 
@@ -93,14 +95,14 @@ def _reverberate(spectra: Floats, decay: float) -> Floats:
     return held
 
 
-def _fit(channel: Floats, echo: Floats, usable: Mask) -> tuple[float, Floats]:
+def _fit(channel: Floats, noise: Floats, echo: Floats, usable: Mask) -> tuple[float, Floats]:
     """How badly `echo` fits with each band's best gain, and `echo` with those gains."""
     rows, heard = echo[usable], channel[usable]
     is_strong = _is_strong(rows)
     ratios = np.sort(np.where(is_strong, heard - rows, np.inf), axis=0)
     places = (GAIN_QUANTILE * is_strong.sum(axis=0)).astype(int)
     echo = echo + ratios[places, np.arange(ratios.shape[1])]
-    misfit = np.abs(heard - np.maximum(echo[usable], _noise(channel))).clip(max=WORST_MISFIT)
+    misfit = np.abs(heard - np.maximum(echo[usable], noise)).clip(max=WORST_MISFIT)
     return float(misfit.mean()), echo
 
 
@@ -115,9 +117,8 @@ def _noise(spectra: Floats) -> Floats:
     return noise
 
 
-def _is_explained(channel: Floats, echo: Floats) -> Mask:
+def _is_explained(channel: Floats, noise: Floats, echo: Floats) -> Mask:
     """Where an echo is due, and little of the channel's loudness goes beyond it."""
-    noise = _noise(channel)
     # Only shortfalls show the prediction's error, since an excess may be talk over the echo.
     shortfalls = (echo - channel)[_is_strong(echo) & (echo > np.maximum(noise, channel))]
     margin = MARGIN + MARGIN_ERRORS * shortfalls.sum() / max(1, len(shortfalls))

@@ -87,7 +87,7 @@ class Form:
         try:
             self._parser.write(chunk)
         except FormParserError as error:
-            raise BadRequestError(f"the form cannot be read: {error!s:.200}") from None
+            raise _unreadable(error) from None
 
     def finish(self) -> Upload:
         self.close()
@@ -122,7 +122,7 @@ class Form:
         try:
             return MultipartParser(boundary, callbacks)
         except FormParserError as error:
-            raise BadRequestError(f"the form cannot be read: {error!s:.200}") from None
+            raise _unreadable(error) from None
 
     def _open(self, path: Path) -> BinaryIO:
         path.touch(0o600)
@@ -172,6 +172,10 @@ class Form:
 
     def _end(self) -> None:
         self._is_whole = True
+
+
+def _unreadable(error: FormParserError) -> BadRequestError:
+    return BadRequestError(f"the form cannot be read: {error!s:.200}")
 
 
 def _text(data: bytes | None) -> str:

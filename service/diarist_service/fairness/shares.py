@@ -27,17 +27,13 @@ class Holding(Protocol):
 H = TypeVar("H", bound=Holding)
 
 
-def fits(held: Sequence[Holding], wanted: Holding, room: float = 1) -> bool:
-    return _total(held) + wanted.share <= room + _ROUNDING
-
-
 def to_displace(held: Sequence[H], wanted: Holding, room: float = 1) -> list[H] | None:
     """The places that must go for `wanted` to fit, or None if it has no right to them.
 
     Of one caller's places, the earliest in `held` goes first.
     """
     kept, displaced = list(held), []
-    while not fits(kept, wanted, room):
+    while _total(kept) + wanted.share > room + _ROUNDING:
         if not (loser := _next_to_go(kept, wanted)):
             return None
         kept.remove(loser)

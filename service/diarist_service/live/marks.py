@@ -9,7 +9,7 @@ import time
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Literal, Self
+from typing import Literal, Self, get_args
 
 import psutil
 
@@ -47,7 +47,7 @@ class Marks:
         self._path(mark, "open").touch()
 
     def remove(self, mark: Mark) -> None:
-        for state in ("open", "displaced", "replaced"):
+        for state in get_args(State):
             self._path(mark, state).unlink(missing_ok=True)
 
     def take_away(self, mark: Mark, state: State) -> None:
